@@ -1,0 +1,1 @@
+"""The one place that talks to HiGHS: options, hand-off, scaling, statuses and the certificate."""

@@ -1,0 +1,81 @@
+"""What a caller may ask of HiGHS, checked when it is asked."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import highspy
+
+from segflow.errors import InputError, check_choice, check_count
+
+METHODS: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "dual": {"solver": "simplex", "simplex_strategy": 1},
+    "primal": {"solver": "simplex", "simplex_strategy": 4},
+    "ipm": {"solver": "ipx"},
+    "pdlp": {"solver": "pdlp"},
+}
+
+
+@dataclass(frozen=True)
+class SolverOptions:
+    """How HiGHS runs.
+
+    Parameters
+    ----------
+    method
+        ``"dual"`` or ``"primal"`` simplex, ``"ipm"`` (interior point with crossover), ``"pdlp"``, or ``"auto"``.
+        An answer that fails its certificate is refined by simplex, whichever method found it.
+    time_limit, iteration_limit
+        Seconds and iterations for the whole call, however many runs of HiGHS it takes.
+    log
+        Print HiGHS's log.
+    highs
+        Raw HiGHS options, which override all others. They apply to the scaled problem.
+
+    Examples
+    --------
+    >>> SolverOptions(highs={"presolv": "off"})
+    Traceback (most recent call last):
+    segflow.errors.InputError: highs has no option 'presolv'. Did you mean 'presolve'?
+    """
+
+    method: str = "auto"
+    time_limit: float | None = None
+    iteration_limit: int | None = None
+    log: bool = False
+    highs: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        if self.time_limit is not None and not (isinstance(self.time_limit, Real) and self.time_limit >= 0):
+            raise InputError(
+                f"time_limit must be a number of seconds, zero or more, not {self.time_limit!r}."
+            )
+        if self.iteration_limit is not None:
+            check_count("iteration_limit", self.iteration_limit, 0)
+        if not isinstance(self.highs, Mapping):
+            raise InputError('highs must map option names to values, as in highs={"presolve": "off"}.')
+        plain = {
+            name: value.item() if hasattr(value, "item") else value for name, value in self.highs.items()
+        }
+        object.__setattr__(self, "highs", plain)
+        for name, value in plain.items():
+            _check_raw(name, value)
+
+
+def _check_raw(name: str, value: Any) -> None:
+    """HiGHS reports a bad option only through a status, so try each on an idle instance."""
+    probe = highspy.Highs()
+    probe.silent()
+    if not isinstance(name, str) or probe.getOptionType(name)[0] != highspy.HighsStatus.kOk:
+        close = difflib.get_close_matches(str(name), dir(probe.getOptions()), n=1)
+        raise InputError(f"highs has no option {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+    usable = isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**31)
+    if not usable or value != value or probe.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+        raise InputError(
+            f"highs option {name!r} cannot be {value!r}. Its default is {highspy.Highs().getOptionValue(name)[1]!r}; "
+            "HiGHS's list of options gives its range."
+        )
