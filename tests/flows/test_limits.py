@@ -1,0 +1,113 @@
+"""Size limits, interrupts, threads and processes."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import segflow as sf
+from segflow.solver.meter import Meter
+from segflow.solver.program import compile_model
+from segflow.solver.session import Session
+
+RANDOM = np.random.default_rng(0)
+POINTS = RANDOM.random((120_000, 2))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sf.emd(POINTS, POINTS),
+        lambda: sf.emd(POINTS[:3000], POINTS[:3000], formulation="transportation"),
+        lambda: sf.emd(POINTS[:3000], POINTS[:3000], metric="cityblock", formulation="grid"),
+        lambda: sf.transport(np.ones(10**5), np.ones(10**5), np.broadcast_to(1.0, (10**5, 10**5))),
+        lambda: sf.transport(
+            np.ones(9000), np.ones(9000), np.broadcast_to(1.0, (9000, 9000)), formulation="transportation"
+        ),
+        lambda: sf.models.transportation(
+            np.ones(10**5), np.ones(10**5), np.broadcast_to(1.0, (10**5, 10**5))
+        ),
+        lambda: sf.emd(POINTS[:2500, 0], POINTS[:2500, 1]).model,
+    ],
+)
+def test_a_problem_past_the_limit_is_refused_before_memory_is_taken(call):
+    assert sf.emd([0], [1]).cost == 1  # imports are not what is measured
+    tracemalloc.start()
+    try:
+        with pytest.raises(sf.InputError, match="limit"):
+            call()
+        assert tracemalloc.get_traced_memory()[1] < 30e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_columns_never_holds_the_cost_matrix_of_points():
+    tracemalloc.start()
+    try:
+        sf.emd(POINTS[:4000], POINTS[4000:8000], metric="sqeuclidean")
+        assert tracemalloc.get_traced_memory()[1] < 4000 * 4000 * 8 / 2
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("formulation", ["transportation", "columns"])
+@pytest.mark.parametrize("method", ["dual", "primal", "ipm", "pdlp"])
+@pytest.mark.parametrize(("limit", "value"), [("iteration_limit", 2), ("time_limit", 1e-4)])
+def test_a_limit_raises_with_its_cause(formulation, method, limit, value):
+    options = sf.SolverOptions(method=method, **{limit: value})
+    with pytest.raises(sf.SolverError, match=limit) as caught:
+        sf.emd(POINTS[:40], POINTS[40:90], formulation=formulation, options=options)
+    assert caught.value.status == limit
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+@pytest.mark.parametrize("method", ["primal", "ipm", "pdlp"])
+def test_ctrl_c_stops_highs(method):
+    def solvers():
+        return [thread for thread in threading.enumerate() if thread.name == "segflow-highs"]
+
+    def interrupt():
+        while not solvers():
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    net = RANDOM.random((130, 130))
+    program = compile_model(sf.models.grid(net - net.mean(), [range(130)] * 2)).program
+    session = Session(program, Meter(sf.SolverOptions(method=method, highs={"presolve": "off"})))
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        session.solve()
+    for thread in solvers():
+        thread.join()
+    assert session.engine.highs.getModelStatus().name == "kInterrupt"
+
+
+def solve_one(seed):
+    x, y = np.random.default_rng(seed).random((2, 40))
+    return sf.emd(x, y, formulation=["transportation", "line", "columns"][seed % 3]), sf.emd_1d(x, y)
+
+
+def test_threads_get_their_own_answers():
+    with ThreadPoolExecutor(8) as pool:
+        for result, truth in pool.map(solve_one, range(48)):
+            assert result.cost == pytest.approx(truth, rel=1e-9)
+    assert gc.isenabled()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(
+    "start", [name for name in ("fork", "spawn") if name in multiprocessing.get_all_start_methods()]
+)
+def test_results_come_back_from_worker_processes_whole(start):
+    x, y = RANDOM.random((2, 3, 30))
+    sf.emd(x[0], y[0])
+    with ProcessPoolExecutor(2, multiprocessing.get_context(start)) as pool:
+        for result, a, b in zip(pool.map(sf.emd, x, y), x, y, strict=True):
+            assert sf.solve(result.model).objective == pytest.approx(sf.emd_1d(a, b), rel=1e-9)

@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import segflow as sf
+from tests.oracles import exact_emd_1d
+
+
+def test_every_pair_equals_fractions_and_keeps_its_labels():
+    random = np.random.default_rng(0)
+    positions = random.integers(0, 15, 20)
+    table = pd.DataFrame(random.integers(0, 5, (14, 20)), index=list("abcdefghijklmn"))
+    truth = [[exact_emd_1d(positions, positions, p, q) for q in table.to_numpy()] for p in table.to_numpy()]
+    pd.testing.assert_frame_equal(
+        sf.emd_matrix(table, positions), pd.DataFrame(truth, table.index, table.index), rtol=1e-12
+    )
+
+
+def test_a_close_pair_is_precise_beside_distant_ones():
+    table, positions = [[1, 1e-15, 0], [1, 3e-15, 0], [0, 1, 7], [3, 0, 1]], [0, 1, 1e6]
+    assert sf.emd_matrix(table, positions).loc[0, 1] == pytest.approx(2e-15, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("side", "metric"), [(4, "cityblock"), (4, "sqeuclidean"), (13, "euclidean"), (2, "russellrao")]
+)
+def test_points_in_the_plane_equal_single_solves(side, metric):
+    cells = np.indices((side, side)).reshape(2, -1).T
+    table = np.random.default_rng(1).random((3, len(cells)))
+    singles = [[sf.emd(cells, cells, p, q, metric=metric).cost for q in table] for p in table]
+    np.testing.assert_allclose(sf.emd_matrix(table, cells, metric=metric), singles, rtol=1e-9, atol=1e-12)
+
+
+def test_one_histogram_or_one_bin():
+    assert sf.emd_matrix([[1, 2]], [0, 1]).to_numpy().tolist() == [[0]]
+    assert not sf.emd_matrix([[1], [2]], [5]).to_numpy().any()
+
+
+@pytest.mark.parametrize("table", [[[1, 1], [0, 0]], [[1, -1]], [1, 1], [[1, 1, 1]]])
+def test_bad_histograms_are_refused(table):
+    with pytest.raises(sf.InputError, match="histograms"):
+        sf.emd_matrix(table, [0, 1])
