@@ -1,0 +1,1 @@
+"""Read files, and decide what each column is."""
