@@ -1,7 +1,10 @@
 """The exceptions that segflow raises, and the helpers that word them."""
 
+import re
 from collections.abc import Collection, Iterable
 from itertools import islice
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class SegflowError(Exception):
@@ -23,10 +26,20 @@ class SolverError(SegflowError):
         self.status = status
 
 
+def printable(text: object) -> str:
+    """Replace the characters that would act on a terminal, or turn the text around."""
+    return _UNPRINTABLE.sub("\ufffd", re.sub(r"[\t\r\n]", " ", str(text)))
+
+
 def listing(names: Iterable[object], limit: int = 8) -> str:
     """Quote the first few names for a message."""
     first = [repr(name) for name in islice(names, limit + 1)]
     return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
+
+
+def left_out(count: int, what: str) -> list[str]:
+    """Return a note that some rows or lines were passed over, or no note if none was."""
+    return [f"Left out: {what} ({count:,})."] if count else []
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -100,9 +100,7 @@ def _backbone(problem: Problem, listed: Arcs) -> tuple[Arcs, Arcs]:
     tail = np.concatenate([[0], np.cumsum(down)])
     head = np.arange(n + m - 1) - tail
     # A node too light to show in those sums also gets an arc to the heaviest node across.
-    sources, targets = (
-        np.flatnonzero(side < 1e-12 * side.sum()) for side in (problem.supply, problem.demand)
-    )
+    sources, targets = (np.flatnonzero(side < 1e-12 * side.sum()) for side in (problem.supply, problem.demand))
     tail = np.concatenate([tail, sources, np.full(len(targets), problem.supply.argmax())])
     head = np.concatenate([head, np.full(len(sources), problem.demand.argmax()), targets])
     stairs = Arcs(tail, head, problem.costs.pairs(tail, head))
@@ -110,17 +108,13 @@ def _backbone(problem: Problem, listed: Arcs) -> tuple[Arcs, Arcs]:
     doubtful = stairs[(stairs.cost == np.inf) | (problem.capacity is not None)]
     if len(doubtful):
         matrix = problem.costs.dense()
-        dearest = (
-            max(-float(matrix.min(initial=0)), float(matrix.max(initial=0, where=matrix < np.inf))) or 1.0
-        )
+        dearest = max(-float(matrix.min(initial=0)), float(matrix.max(initial=0, where=matrix < np.inf))) or 1.0
         doubtful = Arcs(doubtful.tail, doubtful.head, np.full(len(doubtful), 4.0 * min(n, m) * dearest))
     return doubtful, listed
 
 
 def _limited(problem: Problem, arcs: Arcs) -> Arcs:
-    return (
-        arcs if problem.capacity is None else replace(arcs, capacity=problem.capacity[arcs.tail, arcs.head])
-    )
+    return arcs if problem.capacity is None else replace(arcs, capacity=problem.capacity[arcs.tail, arcs.head])
 
 
 def _capacities(arcs: Arcs) -> np.ndarray:
@@ -140,6 +134,4 @@ def _entries(problem: Problem, arcs: Arcs) -> sparse.csc_array:
     rows = [arcs.tail, n + arcs.head] + ([] if problem.mass is None else [np.full(len(arcs), n + m)])
     indices = np.column_stack(rows).ravel()
     starts = np.arange(len(arcs) + 1) * len(rows)
-    return sparse.csc_array(
-        (np.ones(len(indices)), indices, starts), shape=(n + m + len(rows) - 2, len(arcs))
-    )
+    return sparse.csc_array((np.ones(len(indices)), indices, starts), shape=(n + m + len(rows) - 2, len(arcs)))

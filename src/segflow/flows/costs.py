@@ -83,9 +83,7 @@ class PointCosts:
             covariance = np.atleast_2d(np.cov(np.vstack([a, b]).T))
             spread = np.sqrt(np.diag(covariance))
             if not spread.all() or np.linalg.matrix_rank(covariance / np.outer(spread, spread)) < len(spread):
-                raise InputError(
-                    "metric 'mahalanobis' needs coordinates that vary independently. Drop the others."
-                )
+                raise InputError("metric 'mahalanobis' needs coordinates that vary independently. Drop the others.")
             parameters["VI"] = np.linalg.inv(covariance).T.copy()
         return cls(np.array(a, order="C"), np.array(b, order="C"), metric, parameters)
 
@@ -111,9 +109,7 @@ class PointCosts:
     def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         # cdist has no paired form, and these must be the very numbers that the blocks hold.
         a, b = self.a[rows], self.b[columns]
-        blocks = [
-            self._distances(a[k : k + 64], b[k : k + 64]).diagonal().copy() for k in range(0, len(a), 64)
-        ]
+        blocks = [self._distances(a[k : k + 64], b[k : k + 64]).diagonal().copy() for k in range(0, len(a), 64)]
         return np.concatenate([np.zeros(0), *blocks])
 
     def places(self) -> np.ndarray:

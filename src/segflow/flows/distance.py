@@ -81,10 +81,6 @@ def fitting_lattice(costs: PointCosts, formulation: str) -> Lattice | None:
         most = min(_FULL_ENOUGH * sum(costs.shape), MAX_ARCS // (2 * dimensions))
         return grid if grid is not None and (dimensions == 1 or grid.size <= most) else None
     if grid is None or (formulation == "line" and dimensions > 1):
-        needs = (
-            "values in one dimension and their absolute distance"
-            if formulation == "line"
-            else 'metric="cityblock"'
-        )
+        needs = "values in one dimension and their absolute distance" if formulation == "line" else 'metric="cityblock"'
         raise InputError(f'formulation {formulation!r} is exact only for {needs}. Use formulation="auto".')
     return grid

@@ -49,15 +49,11 @@ def compare_solvers(
         check_choice("formulations", name, FORMULATIONS)
     settings = [replace(options or SolverOptions(), method=method) for method in methods]
     rows, refusals = [], []
-    for formulation, setting in product(
-        formulations or (FORMULATIONS[1:] if has_formulations else [None]), settings
-    ):
+    for formulation, setting in product(formulations or (FORMULATIONS[1:] if has_formulations else [None]), settings):
         row = {"formulation": formulation, "method": setting.method}
         start = time.perf_counter()
         try:
-            result = function(
-                *args, options=setting, **kwargs, **({"formulation": formulation} if formulation else {})
-            )
+            result = function(*args, options=setting, **kwargs, **({"formulation": formulation} if formulation else {}))
         except InputError as error:
             if formulations is not None:
                 raise
@@ -80,10 +76,7 @@ def _measures(result: Any) -> dict[str, Any]:
         "status": "optimal",
         "cost": result.cost if hasattr(result, "cost") else result.objective,
         "ran": stats.method,
-        **{
-            name: getattr(stats, name)
-            for name in ("rows", "columns", "iterations", "pricing_rounds", "refinements")
-        },
+        **{name: getattr(stats, name) for name in ("rows", "columns", "iterations", "pricing_rounds", "refinements")},
         "gap": result.certificate.gap,
         "infeasibility": result.certificate.infeasibility,
         **{f"{stage}_seconds": seconds for stage, seconds in stats.seconds.items()},

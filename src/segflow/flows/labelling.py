@@ -8,6 +8,7 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from segflow.errors import SolverError
+from segflow.flows.costs import PointCosts
 from segflow.flows.matching import Matches
 from segflow.flows.problem import Problem, Routing, Solved
 from segflow.flows.result import Transport
@@ -49,20 +50,17 @@ def labelled(problem: Problem, routing: Routing, formulation: str, meter: Meter)
         partial(_whole_model, problem, (source, target, flow)),
         routing.solved,
         partial(arc_costs, problem.arcs, sources, targets),
+        (problem.costs.a, problem.costs.b) if isinstance(problem.costs, PointCosts) else None,
     )
 
 
 def arc_costs(listing: Callable[[], Arcs], sources: pd.Index, targets: pd.Index) -> pd.Series:
     """Label the cost of every arc. The index's codes are the positions of its ends."""
     arcs = listing()
-    return pd.Series(
-        arcs.cost, pd.MultiIndex([sources, targets], [arcs.tail, arcs.head], names=["source", "target"])
-    )
+    return pd.Series(arcs.cost, pd.MultiIndex([sources, targets], [arcs.tail, arcs.head], names=["source", "target"]))
 
 
 def _whole_model(problem: Problem, plan: Matches) -> pyo.ConcreteModel:
     arcs, (source, target, flow), width = problem.arcs(), plan, len(problem.demand)
-    flows = np.bincount(
-        np.searchsorted(arcs.tail * width + arcs.head, source * width + target), flow, len(arcs)
-    )
+    flows = np.bincount(np.searchsorted(arcs.tail * width + arcs.head, source * width + target), flow, len(arcs))
     return Solved(partial(problem.model, arcs), flows)()

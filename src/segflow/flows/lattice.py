@@ -80,9 +80,7 @@ def net_supply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return net
 
 
-def route(
-    lattice: Lattice, costs: PointCosts, supply: np.ndarray, demand: np.ndarray, meter: Meter
-) -> Routing:
+def route(lattice: Lattice, costs: PointCosts, supply: np.ndarray, demand: np.ndarray, meter: Meter) -> Routing:
     """Solve on the grid, and trace the flow back to a plan between the points."""
     with meter.stage("build"):
         arcs = neighbors(lattice.axes)
@@ -98,9 +96,7 @@ def route(
         stays = np.minimum(a, b).astype(float)
         cells = np.flatnonzero(stays)
         source, target, flow = map(np.concatenate, zip(moved, (cells, cells, stays[cells]), strict=True))
-        plan = unmerge(
-            (source, target, flow), source_cell, supply.astype(float), target_cell, demand.astype(float)
-        )
+        plan = unmerge((source, target, flow), source_cell, supply.astype(float), target_cell, demand.astype(float))
     with meter.stage("check"):
         span = lattice.span or 1.0
         plan_cost = float(plan[2] @ np.abs(costs.a[plan[0]] - costs.b[plan[1]]).sum(axis=1))
@@ -108,9 +104,7 @@ def route(
             raise SolverError(
                 "The flow that HiGHS found cannot be traced to a plan. Use a method that ends on a basis."
             )
-        worst = max(
-            answer.certificate.infeasibility, float((potential - lattice.tightened(potential)).max()) / span
-        )
+        worst = max(answer.certificate.infeasibility, float((potential - lattice.tightened(potential)).max()) / span)
     certificate = Certificate(answer.certificate.gap, worst)
     duals = potential[source_cell], -potential[target_cell]
     return Routing(answer.objective, plan, *duals, 0.0, certificate, Solved(_recipe(lattice, net), flows))

@@ -1,33 +1,26 @@
 """The Earth Mover's Distance between every pair of many histograms."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from segflow import models
 from segflow.checks import aligned, labels_of, numbers
 from segflow.errors import InputError, listing
-from segflow.flows import all_arcs, columns
+from segflow.flows import columns
+from segflow.flows.batch import Batch
 from segflow.flows.costs import PointCosts
 from segflow.flows.distance import fitting_lattice
-from segflow.flows.lattice import net_supply
 from segflow.flows.merging import route_merged
-from segflow.flows.problem import Problem, build_and_compile
+from segflow.flows.problem import Problem
 from segflow.flows.samples import points, shares
 from segflow.flows.shipping import choose
-from segflow.models.data import Arcs, listed_arcs
+from segflow.models.data import listed_arcs
 from segflow.models.network import neighbors
-from segflow.solver.certificate import GOAL
 from segflow.solver.meter import Meter
 from segflow.solver.options import SolverOptions
-from segflow.solver.session import Session
 
 MAX_HISTOGRAMS = 5_000
 
-_BLOCK_ARCS = 2_000  # copies of a small model are solved together, to share the overhead of a run
 _RESOLVED_ARCS = 20_000  # beyond this, generating columns for each pair beats re-solving one model
 
 
@@ -69,24 +62,18 @@ def emd_matrix(
         )
     labels = pd.RangeIndex(len(counts)) if labels_of(histograms) is None else labels_of(histograms)
     if not counts.any(axis=1).all():
-        raise InputError(
-            f"histograms is all zero in the rows {listing(labels[~counts.any(axis=1)])}. Drop them."
-        )
+        raise InputError(f"histograms is all zero in the rows {listing(labels[~counts.any(axis=1)])}. Drop them.")
     costs = PointCosts.between(places, places, metric)
     # The diagonal is zero, except under the few metrics by which a point is at a distance from itself.
     own = costs.pairs(np.arange(len(places)), np.arange(len(places))).max() > 1e-12
     first, second = np.triu_indices(len(counts), k=0 if own else 1)
     matrix = np.zeros((len(counts), len(counts)))
     if len(first):
-        matrix[first, second] = matrix[second, first] = _distances(
-            costs, shares(counts), first, second, meter
-        )
+        matrix[first, second] = matrix[second, first] = _distances(costs, shares(counts), first, second, meter)
     return pd.DataFrame(matrix, labels, labels)
 
 
-def _distances(
-    costs: PointCosts, table: np.ndarray, first: np.ndarray, second: np.ndarray, meter: Meter
-) -> np.ndarray:
+def _distances(costs: PointCosts, table: np.ndarray, first: np.ndarray, second: np.ndarray, meter: Meter) -> np.ndarray:
     grid = fitting_lattice(costs, "auto")
     if grid is not None:
         table = grid.histogram(grid.cells(costs.a), table)
@@ -101,33 +88,9 @@ def _distances(
         problems = (Problem(rows[i], rows[j], costs) for i, j in zip(first, second, strict=True))
         return np.array([route_merged(columns.route, problem, meter).cost for problem in problems])
 
-    copies = min(max(_BLOCK_ARCS // len(arcs), 1), len(first))
-    shift = np.repeat(np.arange(copies) * size, len(arcs))
-    block = Arcs(
-        np.tile(arcs.tail, copies) + shift, np.tile(arcs.head, copies) + shift, np.tile(arcs.cost, copies)
+    batch = Batch(arcs, size, len(first), meter, bipartite=grid is None)
+    step = 16 * batch.copies
+    parts = (slice(start, start + step) for start in range(0, len(first), step))
+    return np.concatenate(
+        [(batch.flows(table[first[part]], table[second[part]]) * arcs.cost).sum(axis=1) for part in parts]
     )
-    empty = np.zeros(copies * size)
-    build: Callable[[], object] = (
-        partial(models.transportation, empty, empty, block)
-        if grid is None
-        else partial(models.min_cost_flow, empty, block.tail, block.head, block.cost)
-    )
-    session = Session(build_and_compile(build, meter)[1].program, meter, all_arcs.TUNING)
-
-    def solve(pairs: np.ndarray) -> tuple[np.ndarray, float]:
-        filled = np.resize(pairs, copies)
-        a, b = table[first[filled]], table[second[filled]]
-        session.set_row_values(
-            (np.concatenate([a, b], dtype=float) if grid is None else net_supply(a, b)).ravel()
-        )
-        answer = session.solve()
-        return (answer.x.reshape(copies, -1) * arcs.cost).sum(axis=1)[: len(pairs)], answer.error
-
-    found = np.empty(len(first))
-    for start in range(0, len(first), copies):
-        pairs = np.arange(start, min(start + copies, len(first)))
-        found[pairs], error = solve(pairs)
-        # The certificate is for the block's sum, so a pair that is small beside the others is solved by itself.
-        for pair in pairs[error > GOAL * found[pairs]] if copies > 1 else ():
-            found[pair] = solve(np.array([pair]))[0][0]
-    return found

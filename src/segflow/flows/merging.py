@@ -24,9 +24,7 @@ def route_merged(route: Callable[[Problem, Meter], Routing], problem: Problem, m
 
     capacity = None if problem.capacity is None else problem.capacity[np.ix_(sources, targets)]
     labels = _labels(problem.sources, sources), _labels(problem.targets, targets)
-    found = route(
-        Problem(supply, demand, costs.subset(sources, targets), capacity, problem.mass, *labels), meter
-    )
+    found = route(Problem(supply, demand, costs.subset(sources, targets), capacity, problem.mass, *labels), meter)
     with meter.stage("plan"):
         plan = unmerge(found.plan, source_of, problem.supply, target_of, problem.demand)
         ceiling = np.inf if problem.mass is None else 0.0
@@ -52,9 +50,7 @@ def _labels(labels: pd.Index | None, kept: np.ndarray) -> pd.Index:
     return pd.Index(kept) if labels is None else labels[kept]
 
 
-def _highest(
-    costs: Costs, sources: np.ndarray, targets: np.ndarray, prices: np.ndarray, meter: Meter
-) -> np.ndarray:
+def _highest(costs: Costs, sources: np.ndarray, targets: np.ndarray, prices: np.ndarray, meter: Meter) -> np.ndarray:
     """Return the highest duals that the arcs to ``targets`` allow the ``sources``."""
     if not len(sources):
         return np.zeros(0)

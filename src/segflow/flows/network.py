@@ -62,9 +62,7 @@ def min_cost_flow(
     tail, head, holders = np.split(codes, [len(arcs), 2 * len(arcs)])
     net = data.net_amounts(np.bincount(holders, amounts("supply", given, signed=True), len(nodes)))
     capacity = (
-        numbers("capacity", arcs["capacity"], allow_inf=True, signed=False).copy()
-        if "capacity" in arcs
-        else None
+        numbers("capacity", arcs["capacity"], allow_inf=True, signed=False).copy() if "capacity" in arcs else None
     )
     network = data.Arcs(tail, head, numbers("cost", arcs["cost"]).copy(), capacity)
     labels = pd.Index(nodes.tolist(), tupleize_cols=False)
@@ -95,9 +93,7 @@ def _existing(arcs: Any) -> pd.DataFrame:
     """Check the table, and leave out the arcs whose cost is ``inf``."""
     needed = ["source", "target", "cost"]
     if not isinstance(arcs, pd.DataFrame):
-        raise InputError(
-            f"arcs must be a DataFrame with the columns {listing(needed)}, not a {type(arcs).__name__}."
-        )
+        raise InputError(f"arcs must be a DataFrame with the columns {listing(needed)}, not a {type(arcs).__name__}.")
     misspelt = [name for name in arcs if name != "capacity" and str(name).strip().lower() == "capacity"]
     if misspelt or not arcs.columns.is_unique or not set(needed) <= set(arcs):
         raise InputError(

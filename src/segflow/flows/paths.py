@@ -18,9 +18,7 @@ def trace(net: np.ndarray, tail: np.ndarray, head: np.ndarray, flow: np.ndarray)
     """
     outlets: list[list[tuple[float, int]]] = [[] for _ in range(len(net))]
     order = np.argsort(flow, kind="stable")
-    for node, onward, amount in zip(
-        tail[order].tolist(), head[order].tolist(), flow[order].tolist(), strict=True
-    ):
+    for node, onward, amount in zip(tail[order].tolist(), head[order].tolist(), flow[order].tolist(), strict=True):
         outlets[node].append((amount, onward))
     waiting = np.bincount(head, minlength=len(net)).tolist()
     ready = [node for node, count in enumerate(waiting) if not count]
@@ -57,9 +55,7 @@ def _take(queue: Parcels, amount: float, *, front: bool) -> Parcels:
     """Remove ``amount`` from one end of the queue, keeping the order."""
     taken: Parcels = deque()
     pop, put_back, keep = (
-        (queue.popleft, queue.appendleft, taken.append)
-        if front
-        else (queue.pop, queue.append, taken.appendleft)
+        (queue.popleft, queue.appendleft, taken.append) if front else (queue.pop, queue.append, taken.appendleft)
     )
     crumb = 2.0**-50 * amount  # what is left of this very amount by rounding is no parcel
     while queue and amount > crumb:

@@ -74,9 +74,7 @@ def reverse(arcs: Arcs) -> Arcs:
 
 def union(*lists: Arcs) -> Arcs:
     """Join lists of arcs, each arc once, sorted by source."""
-    tail, head, cost = (
-        np.concatenate([getattr(arcs, part) for arcs in lists]) for part in ("tail", "head", "cost")
-    )
+    tail, head, cost = (np.concatenate([getattr(arcs, part) for arcs in lists]) for part in ("tail", "head", "cost"))
     keys = tail.astype(np.int64) * (int(head.max(initial=0)) + 1) + head
     order = np.argsort(keys)
     return Arcs(tail, head, cost)[order[np.diff(keys[order], prepend=-1) > 0]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
@@ -30,6 +31,8 @@ class Transport:
         The relative ``gap`` and ``infeasibility``, checked against all arcs.
     stats
         The formulation and method that ran, and the work that it took.
+    points
+        For :func:`emd`, the points of both sides.
     """
 
     cost: float
@@ -42,6 +45,7 @@ class Transport:
     _whole: Callable[[], pyo.ConcreteModel] = field()
     _solved: Callable[[], pyo.ConcreteModel] = field()
     _arcs: Callable[[], pd.Series] = field()
+    points: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def model(self) -> pyo.ConcreteModel:

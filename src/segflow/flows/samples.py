@@ -31,9 +31,7 @@ def points(name: str, values: Any) -> np.ndarray:
     """Return values ``(n,)`` or points ``(n, d)`` as a table of points."""
     array = numbers(name, values)
     if array.ndim not in (1, 2) or not array.size:
-        raise InputError(
-            f"{name} must hold at least one value (n,) or point (n, d), but has shape {array.shape}."
-        )
+        raise InputError(f"{name} must hold at least one value (n,) or point (n, d), but has shape {array.shape}.")
     return array.reshape(len(array), -1)
 
 
@@ -54,9 +52,7 @@ def _sample(side: str, values: Any, weights: Any) -> Sample:
         return Sample(places, None)
     weights = amounts(name, aligned(name, weights, labels_of(values), f"{side}_values"))
     if len(weights) != len(places):
-        raise InputError(
-            f"{name} must hold a weight for each of the {len(places)} {side}_values, not {len(weights)}."
-        )
+        raise InputError(f"{name} must hold a weight for each of the {len(places)} {side}_values, not {len(weights)}.")
     if not weights.any():
         raise InputError(f"{name} is all zero. At least one weight must be positive.")
     return Sample(places, weights)

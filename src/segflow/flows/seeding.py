@@ -57,18 +57,14 @@ def seed(costs: Costs, supply: np.ndarray, demand: np.ndarray, meter: Meter) -> 
     a, b = (np.maximum(side / side.sum(), 1e-6 / len(side)) for side in (supply, demand))
     found = _guess(costs, a, b, meter, finest=True)
     nearest = cheapest_both_ways(costs, found.u, found.v, _NEAREST, meter)
-    chance = found.load / (
-        1 - np.random.default_rng(0).random(len(found.load))
-    )  # arcs are drawn by their load
+    chance = found.load / (1 - np.random.default_rng(0).random(len(found.load)))  # arcs are drawn by their load
     if np.count_nonzero(chance * _SAMPLED > 1) <= _TIED * sum(costs.shape):
         return Seed(union(found.arcs[chance * _SAMPLED > 1], nearest), found.v)
     # The plan stays spread over many arcs, so they are tied, and the simplex method would stall among them.
     tied = Seed(union(found.arcs[chance * _SAMPLED > 4], nearest), None, 8 * found.blur)
     return replace(
         tied,
-        v=_sinkhorn(
-            tied.nudged(tied.arcs), a, b, found.v, found.blur * 0.5 ** np.arange(-1, 7), _SWEEPS, meter
-        ).v,
+        v=_sinkhorn(tied.nudged(tied.arcs), a, b, found.v, found.blur * 0.5 ** np.arange(-1, 7), _SWEEPS, meter).v,
     )
 
 
@@ -89,15 +85,11 @@ def _guess(costs: Costs, a: np.ndarray, b: np.ndarray, meter: Meter, *, finest: 
     back = reverse(cheapest(costs.transposed, best_price(near, v, n), _NEIGHBORS, meter))
     arcs = union(near, back, _children(costs, coarse.arcs[coarse.load > 0.02], source_group, target_group))
     # A blur below the errors of the inherited duals would leave the iteration stuck far from the amounts.
-    found = _sinkhorn(
-        arcs, a, b, v, max(_spacing(near, v, n), 8 * coarse.blur) * 0.5 ** np.arange(3), _SWEEPS, meter
-    )
+    found = _sinkhorn(arcs, a, b, v, max(_spacing(near, v, n), 8 * coarse.blur) * 0.5 ** np.arange(3), _SWEEPS, meter)
 
     for refresh in range(1, _REFRESHES + 1):
         fresh = cheapest_both_ways(costs, found.u, found.v, _NEIGHBORS, meter)
-        overlooked = np.count_nonzero(
-            fresh.cost - found.u[fresh.tail] - found.v[fresh.head] < -found.blur
-        ) / (n + m)
+        overlooked = np.count_nonzero(fresh.cost - found.u[fresh.tail] - found.v[fresh.head] < -found.blur) / (n + m)
         halvings = np.log2(found.blur / _spacing(fresh, found.v, n)) + (6 if finest else 4)
         last = refresh == _REFRESHES or (overlooked < 0.05 and halvings < 5)
         steps = int(np.clip(halvings, 1, 4 if last else 2 if overlooked < 0.05 else 1))
@@ -156,9 +148,9 @@ def _groups(costs: Costs, others: int) -> tuple[np.ndarray, np.ndarray]:
     while len(cuts) <= groups:
         starts, sorted_places = cuts[:-1] * _MERGE, places[order]
         part = np.searchsorted(starts, rank, side="right") - 1
-        widest = (
-            np.maximum.reduceat(sorted_places, starts) - np.minimum.reduceat(sorted_places, starts)
-        ).argmax(axis=1)
+        widest = (np.maximum.reduceat(sorted_places, starts) - np.minimum.reduceat(sorted_places, starts)).argmax(
+            axis=1
+        )
         order = order[np.lexsort((sorted_places[rank, widest[part]], part))]
         cuts = np.union1d(cuts, (cuts[:-1] + cuts[1:]) // 2)
     group = np.empty(count, np.intp)

@@ -64,9 +64,7 @@ def transport(
     if formulation in ("line", "grid"):
         raise InputError(f"formulation {formulation!r} needs positions, not a cost matrix. Use sf.emd.")
     check_choice("formulation", formulation, ("auto", "transportation", "columns"))
-    supply, demand = (
-        pd.Series(side, dtype=object) if isinstance(side, Mapping) else side for side in (supply, demand)
-    )
+    supply, demand = (pd.Series(side, dtype=object) if isinstance(side, Mapping) else side for side in (supply, demand))
     sources, targets = _labels("supply", supply, cost, 0), _labels("demand", demand, cost, 1)
     supply, demand, mass = data.sides(supply, demand, mass)
     shape = len(supply), len(demand)
@@ -115,7 +113,5 @@ def _labels(name: str, side: Any, cost: Any, axis: int) -> pd.Index | None:
         return None
     if not labels.is_unique or labels.to_flat_index().hasnans:
         odd = labels[labels.duplicated()].tolist() or [None]
-        raise InputError(
-            f"{name} needs a label of its own for each node, but has {listing(odd)} twice or missing."
-        )
+        raise InputError(f"{name} needs a label of its own for each node, but has {listing(odd)} twice or missing.")
     return labels.to_flat_index()

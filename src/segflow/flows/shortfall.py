@@ -16,9 +16,7 @@ from segflow.solver.program import spread
 from segflow.solver.session import Session
 
 
-def shortfall(
-    net: np.ndarray, arcs: Arcs, names: Sequence[Hashable], mass: float | None, meter: Meter
-) -> SolverError:
+def shortfall(net: np.ndarray, arcs: Arcs, names: Sequence[Hashable], mass: float | None, meter: Meter) -> SolverError:
     """Deliver as much as the arcs allow, and describe what is left.
 
     A hub takes any supply for nothing and meets any demand at a cost of 1, while the real arcs are free.
@@ -31,9 +29,7 @@ def shortfall(
         np.concatenate([np.where(wants, hub, ends), arcs.tail]),
         np.concatenate([np.where(wants, ends, hub), arcs.head]),
         np.concatenate([wants, np.zeros(len(arcs))]),
-        np.concatenate(
-            [np.abs(net[ends]), np.full(len(arcs), np.inf) if arcs.capacity is None else arcs.capacity]
-        ),
+        np.concatenate([np.abs(net[ends]), np.full(len(arcs), np.inf) if arcs.capacity is None else arcs.capacity]),
     )
     model, compiled = build_and_compile(build, meter)
     answer = Session(compiled.program, meter).solve()
@@ -58,9 +54,7 @@ def transport_shortfall(problem: Problem, arcs: Arcs, meter: Meter) -> SolverErr
     """Describe the shortfall of a transportation problem on the given arcs."""
     sources, targets = problem.names()
     network = Arcs(arcs.tail, arcs.head + len(sources), arcs.cost, arcs.capacity)
-    return shortfall(
-        np.concatenate([problem.supply, -problem.demand]), network, sources + targets, problem.mass, meter
-    )
+    return shortfall(np.concatenate([problem.supply, -problem.demand]), network, sources + targets, problem.mass, meter)
 
 
 @contextmanager

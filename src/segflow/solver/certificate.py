@@ -78,9 +78,7 @@ def reduced_costs(program: Program, duals: np.ndarray) -> np.ndarray:
     if not duals.any():
         return program.cost
     matrix = program.matrix
-    leading, rest, _ = exact_sums(
-        program.entry_columns, matrix.data, duals[matrix.indices], len(program.cost)
-    )
+    leading, rest, _ = exact_sums(program.entry_columns, matrix.data, duals[matrix.indices], len(program.cost))
     return (program.cost - leading) - rest
 
 

@@ -63,9 +63,7 @@ class Engine:
             0.0,
         )
         vectors = program.cost, program.lower, program.upper, program.row_lower, program.row_upper
-        self._accept(
-            self.highs.passModel(*header, *vectors, matrix.indptr, matrix.indices, matrix.data, kinds)
-        )
+        self._accept(self.highs.passModel(*header, *vectors, matrix.indptr, matrix.indices, matrix.data, kinds))
 
     def set_options(self, options: Mapping[str, Any]) -> None:
         """Set raw HiGHS options."""
@@ -78,15 +76,11 @@ class Engine:
 
     def set_bounds(self, lower: np.ndarray, upper: np.ndarray) -> None:
         """Replace the bounds of every variable, and keep the basis."""
-        self._accept(
-            self.highs.changeColsBounds(len(lower), np.arange(len(lower), dtype=np.int32), lower, upper)
-        )
+        self._accept(self.highs.changeColsBounds(len(lower), np.arange(len(lower), dtype=np.int32), lower, upper))
 
     def set_row_bounds(self, lower: np.ndarray, upper: np.ndarray) -> None:
         """Replace the bounds of every row, and keep the basis."""
-        self._accept(
-            self.highs.changeRowsBounds(len(lower), np.arange(len(lower), dtype=np.int32), lower, upper)
-        )
+        self._accept(self.highs.changeRowsBounds(len(lower), np.arange(len(lower), dtype=np.int32), lower, upper))
 
     def add_columns(self, cost: np.ndarray, matrix: Any, upper: np.ndarray) -> None:
         """Append variables that run from zero to ``upper``, and keep the basis."""
@@ -158,6 +152,4 @@ class Engine:
     @staticmethod
     def _accept(status: highspy.HighsStatus) -> None:
         if status == highspy.HighsStatus.kError:
-            raise SolverError(
-                "HiGHS rejected the problem's numbers. Bring the coefficients closer together in size."
-            )
+            raise SolverError("HiGHS rejected the problem's numbers. Bring the coefficients closer together in size.")

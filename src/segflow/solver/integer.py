@@ -26,9 +26,7 @@ def solve_integer(program: Program, integer: np.ndarray, meter: Meter) -> Answer
     # Integers keep their unit. The relaxation shows the size of the other variables and of the costs that matter.
     columns = np.where(integer, 1.0, 1 / scaling.zoom(scaling.typical(relaxed.x[~integer]), 2.0**4))
     matrix = program.matrix
-    rows = scaling.centering(
-        matrix.indices, np.abs(matrix.data) * columns[program.entry_columns], matrix.shape[0]
-    )
+    rows = scaling.centering(matrix.indices, np.abs(matrix.data) * columns[program.entry_columns], matrix.shape[0])
     scaled = program.scaled(rows, columns)
     in_use = scaling.typical(scaled.cost[relaxed.x != 0]) or scaling.typical(scaled.cost)
     zoom = scaling.zoom(in_use, 2.0**14)

@@ -51,16 +51,12 @@ class SolverOptions:
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
         if self.time_limit is not None and not (isinstance(self.time_limit, Real) and self.time_limit >= 0):
-            raise InputError(
-                f"time_limit must be a number of seconds, zero or more, not {self.time_limit!r}."
-            )
+            raise InputError(f"time_limit must be a number of seconds, zero or more, not {self.time_limit!r}.")
         if self.iteration_limit is not None:
             check_count("iteration_limit", self.iteration_limit, 0)
         if not isinstance(self.highs, Mapping):
             raise InputError('highs must map option names to values, as in highs={"presolve": "off"}.')
-        plain = {
-            name: value.item() if hasattr(value, "item") else value for name, value in self.highs.items()
-        }
+        plain = {name: value.item() if hasattr(value, "item") else value for name, value in self.highs.items()}
         object.__setattr__(self, "highs", plain)
         for name, value in plain.items():
             _check_raw(name, value)

@@ -19,9 +19,7 @@ from segflow.errors import InputError, SolverError
 
 _PYOMO = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_PYOMO.acquire, after_in_parent=_PYOMO.release, after_in_child=_PYOMO._at_fork_reinit
-    )  # type: ignore[attr-defined]
+    os.register_at_fork(before=_PYOMO.acquire, after_in_parent=_PYOMO.release, after_in_child=_PYOMO._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -112,15 +110,11 @@ def compile_model(model: Any) -> Compiled:
         raise InputError("model holds NaN as a variable's bound. Give a number, or None for no bound.")
     if (lower > upper).any():
         name = form.columns[np.argmax(lower > upper)].name
-        raise SolverError(
-            f"The problem is infeasible: no value of {name} is within its bounds.", "infeasible"
-        )
+        raise SolverError(f"The problem is infeasible: no value of {name} is within its bounds.", "infeasible")
     cost = sense * _finite("a cost", form.c.toarray()[0])
     rows = np.where(kind <= 0, rhs, -np.inf), np.where(kind >= 0, rhs, np.inf)
     offset = float(_finite("the objective's constant", form.c_offset)[0])
-    return Compiled(
-        Program(cost, form.A, *rows, lower, upper), form.columns, constraints, integer, sense, offset
-    )
+    return Compiled(Program(cost, form.A, *rows, lower, upper), form.columns, constraints, integer, sense, offset)
 
 
 def _standard_form(model: Any) -> Any:
@@ -145,9 +139,7 @@ def _standard_form(model: Any) -> Any:
 
 def _write(model: Any) -> Any:
     try:
-        return LinearStandardFormCompiler().write(
-            model, format=StandardFormFormat.MIXED_STANDARD_FORM, set_sense=None
-        )
+        return LinearStandardFormCompiler().write(model, format=StandardFormFormat.MIXED_STANDARD_FORM, set_sense=None)
     except InfeasibleConstraintException as error:
         raise SolverError(f"The problem is infeasible: the {error}.", "infeasible") from None
     except (PyomoException, ValueError, TypeError) as error:

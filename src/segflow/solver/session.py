@@ -59,9 +59,7 @@ class Session:
             self._shifted_cost = reduced_costs(program, self._shift)
             self._cost_zoom = scaling.cost_zoom(self._shifted_cost)
             self._pinned = np.zeros(len(self._rows))
-            self.engine = Engine(
-                replace(program, cost=self._shifted_cost * self._cost_zoom), meter, tuning or {}
-            )
+            self.engine = Engine(replace(program, cost=self._shifted_cost * self._cost_zoom), meter, tuning or {})
         self._look_at_whole()
 
     def set_row_values(self, values: np.ndarray) -> None:
@@ -101,9 +99,7 @@ class Session:
                     self.engine.set_options(METHODS["dual"])
                 x, step = self._run()
                 with self.meter.stage("check"):
-                    verdict = check(
-                        self.program, x, self._shift, self._shifted_cost, step, self._origin is not None
-                    )
+                    verdict = check(self.program, x, self._shift, self._shifted_cost, step, self._origin is not None)
                 if verdict.dual_ok:
                     break
                 if self._origin is not None and np.abs(x - self._origin).max() * self._zoom > _FAR / 4:
@@ -112,9 +108,7 @@ class Session:
             if verdict.primal_ok and verdict.dual_ok:
                 duals, reduced = (self._shift + step) * self._rows, verdict.reduced / self._columns
                 objective = dot(self.program.cost, x)
-                return Answer(
-                    objective, x * self._columns, duals, reduced, verdict.certificate, verdict.error
-                )
+                return Answer(objective, x * self._columns, duals, reduced, verdict.certificate, verdict.error)
             if verdict.violation.any():
                 self._zoom_on_rows(x, verdict)
             else:
@@ -156,18 +150,13 @@ class Session:
         # That holds for equalities only, so an inequality with a high price is pinned to its bound.
         tight = np.abs(np.where(duals > 0, verdict.below, verdict.above)) <= 1e-9 * verdict.magnitude
         equality = program.row_lower == program.row_upper
-        self._pinned = np.where(
-            ~equality & tight & (np.abs(duals) * self._cost_zoom > _DEAR / 16), np.sign(duals), 0
-        )
+        self._pinned = np.where(~equality & tight & (np.abs(duals) * self._cost_zoom > _DEAR / 16), np.sign(duals), 0)
         self._shift = np.where(equality | (self._pinned != 0), duals, 0)
         self._shifted_cost = reduced_costs(program, self._shift)
         self.engine.set_costs(self._zoomed_costs())
 
     def _zoomed_costs(self) -> np.ndarray:
-        return (
-            np.clip(self._shifted_cost, -_DEAR * 8 / self._cost_zoom, _DEAR * 8 / self._cost_zoom)
-            * self._cost_zoom
-        )
+        return np.clip(self._shifted_cost, -_DEAR * 8 / self._cost_zoom, _DEAR * 8 / self._cost_zoom) * self._cost_zoom
 
     def _run(self) -> tuple[np.ndarray, np.ndarray]:
         """Run HiGHS on the current view. Return the variables, and the step in the duals."""

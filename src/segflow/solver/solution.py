@@ -58,9 +58,7 @@ class Solution:
     ranging: Ranging | None = field(repr=False)
 
 
-def solve(
-    model: pyo.ConcreteModel, options: SolverOptions | None = None, *, ranging: bool = False
-) -> Solution:
+def solve(model: pyo.ConcreteModel, options: SolverOptions | None = None, *, ranging: bool = False) -> Solution:
     """Solve a linear or mixed-integer Pyomo model with HiGHS, and check the answer.
 
     As with any Pyomo solver, the variables get their values, and so do import suffixes named ``dual`` and ``rc``.
@@ -76,9 +74,7 @@ def solve(
     """
     meter = Meter(options)
     if not isinstance(model, pyo.Block) or not model.is_constructed():
-        raise InputError(
-            f"model must be a Pyomo ConcreteModel, such as a result's .model, not {type(model).__name__}."
-        )
+        raise InputError(f"model must be a Pyomo ConcreteModel, such as a result's .model, not {type(model).__name__}.")
     with meter.stage("handoff"):
         compiled = compile_model(model)
     variables, constraints = _names(compiled.variables), _names(compiled.constraints)
@@ -93,11 +89,7 @@ def solve(
         if ranging:
             ranges = _ranging(session, compiled, answer, variables, constraints)
     # A constraint with two bounds is two rows, of which one at most has a price.
-    duals = (
-        pd.Series(compiled.sense * answer.duals + 0.0, constraints, name="dual")
-        .groupby(level=0, sort=False)
-        .sum()
-    )
+    duals = pd.Series(compiled.sense * answer.duals + 0.0, constraints, name="dual").groupby(level=0, sort=False).sum()
     reduced = pd.Series(compiled.sense * answer.reduced_costs + 0.0, variables, name="reduced_cost")
     _load(model, compiled, answer.x, duals[constraints], reduced)
     objective = compiled.sense * answer.objective + compiled.offset
@@ -137,9 +129,7 @@ def _ranging(
 
     low, high = np.array([found.row_bound_dn.value_, found.row_bound_up.value_]) * row_unit
     # For a row with slack HiGHS ranges the activity. Its bound can move as far as the activity, and away forever.
-    slack = np.array(
-        [state == highspy.HighsBasisStatus.kBasic for state in highs.getBasis().row_status], dtype=bool
-    )
+    slack = np.array([state == highspy.HighsBasisStatus.kBasic for state in highs.getBasis().row_status], dtype=bool)
     activity = program.matrix @ answer.x
     low = np.where(slack, np.where(np.isfinite(program.row_upper), activity, -np.inf), low)
     high = np.where(slack, np.where(np.isfinite(program.row_lower), activity, np.inf), high)

@@ -1,0 +1,74 @@
+"""Show a result as text or as HTML from one description. The user's own words stay text in both."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from segflow.errors import printable
+
+_WIDTH = 110
+
+
+@dataclass(frozen=True)
+class View:
+    """A headline, a small table of text, and remarks below it."""
+
+    headline: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    remarks: Sequence[str] = ()
+
+    def text(self) -> str:
+        """Lay the table out in columns. The last one wraps."""
+        cells = [[printable(cell) for cell in row] for row in [self.header, *self.rows]]
+        cells = [[cell if len(cell) <= 32 else cell[:29] + "..." for cell in row[:-1]] + row[-1:] for row in cells]
+        widths = [max(len(row[k]) for row in cells) for k in range(len(self.header) - 1)]
+        lines = [*textwrap.wrap(printable(self.headline), _WIDTH), ""]
+        for row in cells if self.rows else ():
+            lead = "".join(cell.ljust(width + 2) for cell, width in zip(row, widths, strict=False))
+            wrapped = textwrap.wrap(row[-1], max(_WIDTH - len(lead), 40), break_on_hyphens=False) or [""]
+            lines += [(lead + wrapped[0]).rstrip(), *(" " * len(lead) + line for line in wrapped[1:])]
+        remarks = [
+            line for remark in self.remarks for line in textwrap.wrap(printable(remark), _WIDTH, subsequent_indent="  ")
+        ]
+        return "\n".join(lines + [""] * bool(remarks and self.rows) + remarks).rstrip()
+
+    def html(self) -> str:
+        """Lay the table out for a notebook. The classes keep MathJax away from dollar signs."""
+
+        def tags(name: str, cells: Sequence[object]) -> str:
+            return "".join(f'<{name} style="text-align:left">{html.escape(printable(cell))}</{name}>' for cell in cells)
+
+        body = "".join(f"<tr>{tags('td', row)}</tr>" for row in self.rows)
+        table = f"<table><thead><tr>{tags('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore"><strong>{tags("p", [self.headline])}</strong>{table}{tags("p", self.remarks)}</div>'
+
+
+class Shown:
+    """A result that prints as its :class:`View`."""
+
+    def view(self) -> View:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self.view().text()
+
+    def _repr_html_(self) -> str:
+        return self.view().html()
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return rows as plain values that ``json.dumps`` takes, with None for NaN and infinity."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple | list):
+            return [plain(part) for part in value]
+        if isinstance(value, float):
+            return value if abs(value) < float("inf") else None
+        return value if isinstance(value, str | int | None) else None if pd.isna(value) is True else str(value)
+
+    return [{str(key): plain(value) for key, value in row.items()} for row in table.to_dict("records")]

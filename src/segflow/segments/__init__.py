@@ -1,0 +1,1 @@
+"""Compare segments: profiles, distances, normalization, sampling noise and labels."""
