@@ -36,22 +36,14 @@ def exact_transport(supply, demand, cost, capacity=None, mass=None):
         if price < np.inf:
             room = left if capacity is None else Fraction(float(capacity[i][j]))
             arcs.append([("s", i), ("t", j), room, Fraction(price)])
-    arcs = [
-        way
-        for tail, head, room, price in arcs
-        for way in ([tail, head, room, price], [head, tail, 0, -price])
-    ]
+    arcs = [way for tail, head, room, price in arcs for way in ([tail, head, room, price], [head, tail, 0, -price])]
     total = Fraction(0)
     while left:
         distance, reached_by, changed = {"in": 0}, {}, True
         while changed:
             changed = False
             for k, (tail, head, room, price) in enumerate(arcs):
-                if (
-                    room
-                    and tail in distance
-                    and (head not in distance or distance[tail] + price < distance[head])
-                ):
+                if room and tail in distance and (head not in distance or distance[tail] + price < distance[head]):
                     distance[head], reached_by[head], changed = distance[tail] + price, k, True
         if "out" not in distance:
             return None

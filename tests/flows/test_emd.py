@@ -16,9 +16,7 @@ GENERAL = ["transportation", "columns"]
 
 values = st.one_of(st.integers(-5, 5).map(float), st.floats(-1e6, 1e6).map(lambda x: round(x, 6)))
 weights = st.one_of(st.integers(0, 4).map(float), st.floats(1e-9, 1e3))
-side = st.lists(st.tuples(values, weights), min_size=1, max_size=12).filter(
-    lambda rows: any(w for _, w in rows)
-)
+side = st.lists(st.tuples(values, weights), min_size=1, max_size=12).filter(lambda rows: any(w for _, w in rows))
 
 
 @pytest.mark.parametrize("formulation", ALL)
@@ -83,9 +81,7 @@ def test_weights_and_values_over_many_orders_of_magnitude(formulation, seed):
     random = np.random.default_rng(seed)
     x, y = 10 ** random.uniform(-8, 10, (2, 25))
     p, q = 10 ** random.uniform(-14, 0, (2, 25))
-    assert sf.emd(x, y, p, q, formulation=formulation).cost == pytest.approx(
-        exact_emd_1d(x, y, p, q), rel=1e-9
-    )
+    assert sf.emd(x, y, p, q, formulation=formulation).cost == pytest.approx(exact_emd_1d(x, y, p, q), rel=1e-9)
 
 
 @pytest.mark.parametrize("formulation", ["transportation", "line", "columns"])

@@ -31,9 +31,7 @@ POINTS = RANDOM.random((120_000, 2))
         lambda: sf.transport(
             np.ones(9000), np.ones(9000), np.broadcast_to(1.0, (9000, 9000)), formulation="transportation"
         ),
-        lambda: sf.models.transportation(
-            np.ones(10**5), np.ones(10**5), np.broadcast_to(1.0, (10**5, 10**5))
-        ),
+        lambda: sf.models.transportation(np.ones(10**5), np.ones(10**5), np.broadcast_to(1.0, (10**5, 10**5))),
         lambda: sf.emd(POINTS[:2500, 0], POINTS[:2500, 1]).model,
     ],
 )

@@ -41,9 +41,7 @@ def test_parallel_arcs_loops_and_negative_costs_equal_a_plain_linear_program(see
 
 def test_tuples_can_name_nodes():
     arcs = pd.DataFrame({"source": [("a", 1)], "target": [("a", 2)], "cost": [3]})
-    assert sf.min_cost_flow(arcs, {("a", 1): 2, ("a", 2): -2}).plan.to_numpy().tolist() == [
-        [("a", 1), ("a", 2), 2]
-    ]
+    assert sf.min_cost_flow(arcs, {("a", 1): 2, ("a", 2): -2}).plan.to_numpy().tolist() == [[("a", 1), ("a", 2), 2]]
 
 
 def test_a_node_without_arcs_is_named():

@@ -26,9 +26,7 @@ def test_dantzigs_problem_in_any_unit(formulation, amount_unit, cost_unit):
         formulation=formulation,
     )
     assert result.cost / (amount_unit * cost_unit) == pytest.approx(153.675, rel=1e-12)
-    bound = amount_unit * (
-        result.supply_duals @ supply + result.demand_duals @ demand + 900 * result.mass_dual
-    )
+    bound = amount_unit * (result.supply_duals @ supply + result.demand_duals @ demand + 900 * result.mass_dual)
     assert bound / result.cost == pytest.approx(1, rel=1e-12)
 
 
@@ -52,9 +50,7 @@ def test_a_tiny_flow_stays_in_the_plan(formulation):
 
 @each_formulation
 @given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.booleans())
-def test_limits_missing_arcs_and_partial_mass_agree_with_fractions(
-    formulation, seed, limited, missing, partial
-):
+def test_limits_missing_arcs_and_partial_mass_agree_with_fractions(formulation, seed, limited, missing, partial):
     random = np.random.default_rng(seed)
     n, m = random.integers(1, 9, 2)
     supply, demand = (
@@ -128,9 +124,7 @@ def test_columns_with_capacities_and_mass_equals_a_plain_linear_program():
 @each_formulation
 def test_labels_are_matched_and_kept(formulation):
     cost = pd.DataFrame([[2, 2], [3, 1]], index=["south", "north"], columns=["west", "east"])
-    result = sf.transport(
-        pd.Series({"north": 4, "south": 6}), {"east": 5, "west": 5}, cost, formulation=formulation
-    )
+    result = sf.transport(pd.Series({"north": 4, "south": 6}), {"east": 5, "west": 5}, cost, formulation=formulation)
     assert result.plan.to_numpy().tolist() == [
         ["north", "east", 4],
         ["south", "east", 1],
@@ -146,9 +140,7 @@ def test_an_infeasible_problem_names_the_nodes(formulation):
     with pytest.raises(
         sf.SolverError, match=r"at most 7 of 10.*served at 'west' \(3\).*stuck at 'south' \(3\)"
     ) as caught:
-        sf.transport(
-            {"north": 2, "south": 8}, {"east": 5, "west": 5}, [[1, 1], [1, np.inf]], formulation=formulation
-        )
+        sf.transport({"north": 2, "south": 8}, {"east": 5, "west": 5}, [[1, 1], [1, np.inf]], formulation=formulation)
     assert caught.value.status == "infeasible"
 
 

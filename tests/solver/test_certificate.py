@@ -10,9 +10,7 @@ from segflow.solver.program import compile_model
 
 def verdict(flows, duals):
     program = compile_model(sf.models.transportation([4, 6], [5, 5], [[1, 3], [2, 2]])).program
-    return check(
-        program, np.array(flows, float), np.zeros(4), program.cost, np.array(duals, float), refined=True
-    )
+    return check(program, np.array(flows, float), np.zeros(4), program.cost, np.array(duals, float), refined=True)
 
 
 @pytest.mark.parametrize(

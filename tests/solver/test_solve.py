@@ -74,9 +74,7 @@ def test_the_textbook_program_with_its_duals_and_ranges(method, capfd):
     assert solution.duals.tolist() == pytest.approx([0, 1.5, 1], abs=1e-9)
     assert model.dual[model.limit[2]] == pytest.approx(1.5)
     np.testing.assert_allclose(solution.ranging.costs[["lower", "upper"]], [[0, 7.5], [2, np.inf]], atol=1e-9)
-    np.testing.assert_allclose(
-        solution.ranging.constraints[["lower", "upper"]], [[2, np.inf], [6, 18], [12, 24]]
-    )
+    np.testing.assert_allclose(solution.ranging.constraints[["lower", "upper"]], [[2, np.inf], [6, 18], [12, 24]])
     assert solution.stats.method.startswith("dual" if method == "auto" else method)
     assert capfd.readouterr() == ("", "")
 

@@ -72,9 +72,7 @@ def transportation(
     model.demand = pyo.Param(model.TARGETS, initialize=data.keyed(targets, demand), mutable=True)
     model.cost = pyo.Param(model.ARCS, initialize=data.keyed(arcs, cost.cost))
 
-    model.flow = pyo.Var(
-        model.ARCS, domain=pyo.NonNegativeReals, bounds=cost.bounds(arcs), doc="amount moved"
-    )
+    model.flow = pyo.Var(model.ARCS, domain=pyo.NonNegativeReals, bounds=cost.bounds(arcs), doc="amount moved")
 
     @model.Objective(sense=pyo.minimize)
     def total_cost(m: Any) -> Any:
@@ -99,9 +97,7 @@ def transportation(
 
 def _refuse_other_order(supply: Any, demand: Any, cost: Any) -> None:
     """Arrays are read by position, so labelled ones in another order would be paired wrongly."""
-    for name, side, axis in zip(
-        ("supply", "demand"), (supply, demand), getattr(cost, "axes", ()), strict=False
-    ):
+    for name, side, axis in zip(("supply", "demand"), (supply, demand), getattr(cost, "axes", ()), strict=False):
         labels = getattr(side, "axes", [axis])[0]
         if list(labels) != list(axis) and set(labels) == set(axis):
             raise InputError(f"{name} and cost list their labels in different orders. Reindex cost to match.")

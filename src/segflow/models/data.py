@@ -39,9 +39,7 @@ def balanced(supply: np.ndarray, demand: np.ndarray, remedy: str) -> np.ndarray:
     return demand if offered == wanted else demand * (offered / wanted)
 
 
-def sides(
-    supply: ArrayLike, demand: ArrayLike, mass: float | None
-) -> tuple[np.ndarray, np.ndarray, float | None]:
+def sides(supply: ArrayLike, demand: ArrayLike, mass: float | None) -> tuple[np.ndarray, np.ndarray, float | None]:
     """Check both sides of a transportation problem, and the amount to move."""
     supply, demand = amounts("supply", supply), amounts("demand", demand)
     if mass is None:

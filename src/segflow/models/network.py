@@ -58,15 +58,11 @@ def min_cost_flow(
 
     model.supply = pyo.Param(model.NODES, initialize=data.keyed(nodes, supply), mutable=True)
 
-    model.flow = pyo.Var(
-        model.ARCS, domain=pyo.NonNegativeReals, bounds=network.bounds(arcs), doc="amount moved"
-    )
+    model.flow = pyo.Var(model.ARCS, domain=pyo.NonNegativeReals, bounds=network.bounds(arcs), doc="amount moved")
     flows = list(model.flow.values())
 
     # Flat linear expressions compile three times as fast as sum(out) - sum(in).
-    model.total_cost = pyo.Objective(
-        expr=LinearExpression(linear_coefs=network.cost.tolist(), linear_vars=flows)
-    )
+    model.total_cost = pyo.Objective(expr=LinearExpression(linear_coefs=network.cost.tolist(), linear_vars=flows))
 
     out_minus_in: dict[Hashable, list[Any]] = {i: [] for i in nodes}
     for arc, flow in zip(arcs, flows, strict=True):
@@ -118,9 +114,7 @@ def neighbors(axes: Sequence[np.ndarray]) -> data.Arcs:
     """Join each cell of a grid to the next along every axis, both ways."""
     shape = tuple(map(len, axes))
     size = math.prod(shape)
-    data.check_size(
-        sum(2 * (size - size // length) for length in shape), "Round the positions to fewer bins."
-    )
+    data.check_size(sum(2 * (size - size // length) for length in shape), "Round the positions to fewer bins.")
     cells = np.arange(size).reshape(shape)
     lower, upper, steps = [], [], []
     for k, axis in enumerate(axes):
