@@ -39,15 +39,16 @@ def test_the_larger_group_is_the_baseline_unless_another_is_named(run):
 
 
 def test_two_files_give_what_one_file_gives(run):
-    options = "--columns", "age,income,channel", "--json"
-    assert (
-        run("compare", "left.csv", "stayed.csv", *options)[1]["attributes"]
-        == run("compare", "all.csv", "--by", "churned", *options)[1]["attributes"]
+    two, one = (
+        pd.DataFrame(run("compare", *source, "--columns", "age,income,channel", "--json")[1]["attributes"])
+        for source in (["left.csv", "stayed.csv"], ["all.csv", "--by", "churned"])
     )
+    pd.testing.assert_frame_equal(two, one, rtol=1e-12)
 
 
 def test_options_reach_the_comparison_and_files_are_written(run, tmp_path):
-    options = "--kind region=north,east,south,west --edges age=18,40,99 --joint age,income --weights visits --report r.html --out r.csv"
+    options = "--kind region=north,east,south,west --edges age=18,40,99 --joint age,income"
+    options += " --weights visits --report r.html --out r.csv"
     status, out, _ = run("compare", "all.csv", "--by", "channel", *options.split())
     kinds = pd.read_csv("r.csv").groupby("attribute")["kind"].first()
     assert (status, kinds["region"], kinds["age x income"], "visits" in kinds) == (0, "ordered", "joint", False)

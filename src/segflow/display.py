@@ -45,7 +45,8 @@ class View:
 
         body = "".join(f"<tr>{tags('td', row)}</tr>" for row in self.rows)
         table = f"<table><thead><tr>{tags('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
-        return f'<div class="tex2jax_ignore mathjax_ignore"><strong>{tags("p", [self.headline])}</strong>{table}{tags("p", self.remarks)}</div>'
+        content = f"<strong>{tags('p', [self.headline])}</strong>{table}{tags('p', self.remarks)}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
 class Shown:

@@ -93,11 +93,22 @@ def test_reports_repeat_and_leave_matplotlib_alone(tmp_path):
 def test_in_a_browser_every_picture_loads_and_nothing_overflows(page, tmp_path, width):
     shutil.copy(page, tmp_path / "page.html")
     (tmp_path / "frame.html").write_text(
-        f"""<iframe src="page.html" width="{width}" onload="const page = this.contentDocument, root = page.documentElement;
+        f"""<iframe src="page.html" width="{width}" onload="
+        const page = this.contentDocument, root = page.documentElement;
         document.title = [root.scrollWidth <= root.clientWidth, page.images.length > 10,
                           [...page.images].every(image => image.naturalWidth > 0)].join()"></iframe>"""
     )
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom".split()
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+        "--dump-dom",
+    ]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [CHROMIUM, *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "frame.html").as_uri()]
     assert (

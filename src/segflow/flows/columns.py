@@ -129,7 +129,7 @@ def _joined(first: Arcs, second: Arcs) -> Arcs:
 
 
 def _entries(problem: Problem, arcs: Arcs) -> sparse.csc_array:
-    """Return the arcs' columns: a 1 in the source's row, in the target's, and in the row of the total if there is one."""
+    """Return the arcs' columns: a 1 in the rows of the source, the target and the total, if there is one."""
     n, m = problem.costs.shape
     rows = [arcs.tail, n + arcs.head] + ([] if problem.mass is None else [np.full(len(arcs), n + m)])
     indices = np.column_stack(rows).ravel()

@@ -10,10 +10,27 @@ from scipy.spatial.distance import cdist
 from segflow.checks import LARGEST
 from segflow.errors import InputError, check_choice
 
-METRICS = (
-    "braycurtis canberra chebyshev cityblock correlation cosine dice euclidean hamming jaccard jensenshannon "
-    "mahalanobis minkowski rogerstanimoto russellrao seuclidean sokalsneath sqeuclidean yule"
-).split()
+METRICS = [
+    "braycurtis",
+    "canberra",
+    "chebyshev",
+    "cityblock",
+    "correlation",
+    "cosine",
+    "dice",
+    "euclidean",
+    "hamming",
+    "jaccard",
+    "jensenshannon",
+    "mahalanobis",
+    "minkowski",
+    "rogerstanimoto",
+    "russellrao",
+    "seuclidean",
+    "sokalsneath",
+    "sqeuclidean",
+    "yule",
+]
 
 _LANDMARKS = 6
 
@@ -53,7 +70,7 @@ class MatrixCosts:
     def has_more_arcs(self, limit: int) -> bool:
         count = 0
         for rows in np.array_split(self.matrix, self.matrix.size // 2**20 + 1):
-            count += np.count_nonzero(rows < np.inf)
+            count += int(np.count_nonzero(rows < np.inf))
             if count > limit:
                 return True
         return False

@@ -31,12 +31,14 @@ def compare_solvers(
     formulations
         By default, all that fit the problem.
     options
-        The options of every run, apart from the method. A run that fails or reaches a limit has the cause in ``status``.
+        The options of every run, apart from the method. A run that fails or reaches a limit has the cause in
+        ``status``.
 
     Examples
     --------
     >>> import segflow as sf
-    >>> table = sf.compare_solvers(sf.emd, [0, 1, 3], [5, 6, 8], formulations=["transportation", "line"], methods=["dual"])
+    >>> both = ["transportation", "line"]
+    >>> table = sf.compare_solvers(sf.emd, [0, 1, 3], [5, 6, 8], formulations=both, methods=["dual"])
     >>> table[["formulation", "method", "status", "columns"]]
           formulation method   status  columns
     0  transportation   dual  optimal        9
@@ -49,8 +51,8 @@ def compare_solvers(
         check_choice("formulations", name, FORMULATIONS)
     settings = [replace(options or SolverOptions(), method=method) for method in methods]
     rows, refusals = [], []
-    for formulation, setting in product(formulations or (FORMULATIONS[1:] if has_formulations else [None]), settings):
-        row = {"formulation": formulation, "method": setting.method}
+    for formulation, setting in product(formulations or (FORMULATIONS[1:] if has_formulations else [""]), settings):
+        row = {"formulation": formulation or None, "method": setting.method}
         start = time.perf_counter()
         try:
             result = function(*args, options=setting, **kwargs, **({"formulation": formulation} if formulation else {}))

@@ -37,7 +37,8 @@ def _first(a: np.ndarray, b: np.ndarray, total: np.longdouble) -> Matches:
 def share_out(node: np.ndarray, flow: np.ndarray, node_of: np.ndarray, amounts: np.ndarray) -> Matches:
     """Divide flows at merged nodes among the points that were merged.
 
-    ``node_of`` and ``amounts`` describe the points. Returns for each piece its flow's position, its point, and its amount.
+    ``node_of`` and ``amounts`` describe the points. Returns for each piece its flow's position, its point, and its
+    amount.
     """
     members = np.flatnonzero(amounts)
     members = members[np.argsort(node_of[members], kind="stable")]

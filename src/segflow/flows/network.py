@@ -30,7 +30,8 @@ def min_cost_flow(
     Parameters
     ----------
     arcs
-        Columns ``source``, ``target``, ``cost``, and optionally ``capacity`` (``inf`` for no limit). Arcs may be parallel.
+        Columns ``source``, ``target``, ``cost``, and optionally ``capacity`` (``inf`` for no limit). Arcs may be
+        parallel.
     supply
         The amount at each node, negative for a demand. Nodes that are left out pass the flow on.
 

@@ -1,13 +1,11 @@
 """Find each node's cheapest arcs under given duals, in one pass over the costs and in little memory."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from segflow.flows.costs import Costs
 from segflow.models.data import Arcs
 from segflow.solver.meter import Meter
+from segflow.threads import each
 
 _BLOCK = 2**16  # costs at a time: they stay in the processor's cache
 _TASK = 2**21  # costs for one thread at a time
@@ -45,11 +43,7 @@ def cheapest(costs: Costs, prices: np.ndarray, count: int, meter: Meter, skip: A
         real = (best < targets) & (cost < np.inf)
         return first + np.nonzero(real)[0], best[real], cost[real]
 
-    starts = range(0, sources, task)
-    if len(starts) == 1:
-        return Arcs(*scan(0))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        parts = list(pool.map(scan, starts))
+    parts = each(scan, range(0, sources, task))
     tail, head, cost = map(np.concatenate, zip(*parts, strict=True))
     return Arcs(tail, head, cost)
 

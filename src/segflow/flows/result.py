@@ -26,7 +26,8 @@ class Transport:
     plan
         A row for each arc that carries something: ``source``, ``target``, ``flow``.
     supply_duals, demand_duals, mass_dual
-        The price of each node, and of the total if ``mass`` was given. An arc's reduced cost is its cost minus all three.
+        The price of each node, and of the total if ``mass`` was given. An arc's reduced cost is its cost minus all
+        three.
     certificate
         The relative ``gap`` and ``infeasibility``, checked against all arcs.
     stats

@@ -137,7 +137,10 @@ def _rescale(old: np.ndarray, amounts: np.ndarray, sums: np.ndarray, overshoot: 
 
 
 def _groups(costs: Costs, others: int) -> tuple[np.ndarray, np.ndarray]:
-    """Group similar sources by halving along the widest coordinate. Return each one's group, and each group's center."""
+    """Group similar sources by halving along the widest coordinate.
+
+    Return each one's group, and each group's center.
+    """
     places = costs.places()
     count = len(places)
     order, rank = np.arange(count), np.arange(count)

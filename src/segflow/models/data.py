@@ -113,7 +113,7 @@ class Arcs:
 def listed_arcs(cost: np.ndarray, capacity: np.ndarray | None) -> Arcs:
     """List the arcs of a cost matrix, in which ``inf`` means that there is none."""
     exists = cost < np.inf
-    check_size(np.count_nonzero(exists), 'Solve it with formulation="columns", which needs no whole model.')
+    check_size(int(np.count_nonzero(exists)), 'Solve it with formulation="columns", which needs no whole model.')
     tail, head = np.nonzero(exists)
     return Arcs(tail, head, cost[exists], None if capacity is None else capacity[exists])
 

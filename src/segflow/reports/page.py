@@ -6,8 +6,7 @@ from typing import Any
 import jinja2
 
 from segflow import __version__
-from segflow.errors import printable
-from segflow.errors import InputError
+from segflow.errors import InputError, printable
 from segflow.files import writing
 from segflow.reports.sections import sections
 

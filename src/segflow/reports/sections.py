@@ -16,9 +16,9 @@ from segflow.segments.result import Comparison, GroupComparison
 _PICTURES, _PICTURES_A_GROUP, _GROUPS = 40, 4, 20
 
 _SCORES = (
-    "A score runs from 0 (the same) to 1 (as different as can be). From 0.1 an attribute is somewhat different, and from "
-    "0.3 very different, unless sampling noise can explain it. Arrows show which part of the baseline would have to "
-    "move, and where, to look like the segment."
+    "A score runs from 0 (the same) to 1 (as different as can be). From 0.1 an attribute is somewhat different, "
+    "and from 0.3 very different, unless sampling noise can explain it. Arrows show which part of the baseline "
+    "would have to move, and where, to look like the segment."
 )
 
 

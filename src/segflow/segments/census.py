@@ -1,8 +1,6 @@
 """Read every attribute of a table once, and tally it by group."""
 
-import os
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,16 +13,16 @@ from segflow.segments.tally import Rows, Tally, count_codes, count_levels, count
 from segflow.tables.kinds import Column, Values, check_kinds, classify
 from segflow.tables.names import find_column
 from segflow.tables.text import Levels
+from segflow.threads import LONG, each
 
 _JOINT_FINE = 60
-_THREADED_ROWS = 50_000
 
 Cells = Callable[[Hashable], pd.Series]
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """A column, the cells that it is counted in, and the number of bins to make of them (0 if they are bins already)."""
+    """A column, the cells that it is counted in, and how many bins to make of them (0 if they are the bins)."""
 
     column: Column
     edges: np.ndarray
@@ -121,7 +119,7 @@ def take_census(
         return attribute, None if attribute.column.kind == "skip" else attribute.count(values, rows)
 
     census = Census(sizes_of(rows))
-    for attribute, tally in each(survey, names, threaded=rows.starts[-1] > _THREADED_ROWS):
+    for attribute, tally in each(survey, names, threaded=rows.starts[-1] > LONG):
         census.notes += attribute.column.notes
         if tally is None:
             census.skipped[attribute.column.name] = attribute.column.reason
@@ -135,11 +133,3 @@ def take_census(
         census.joints.append(pair)
         census.joint_tallies.append(pair.count(cells, rows))
     return census
-
-
-def each(function: Callable[[Any], Any], items: list[Any], *, threaded: bool) -> list[Any]:
-    """Map over columns. Sorting and hashing release the interpreter, so threads help on a long table."""
-    if not threaded:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        return list(pool.map(function, items))

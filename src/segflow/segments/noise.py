@@ -108,7 +108,7 @@ def category_p(counts: np.ndarray, draws: int) -> float:
 
 
 def _permutation_p(table: np.ndarray, statistic: Callable[[np.ndarray, np.ndarray], np.ndarray], draws: int) -> float:
-    """Deal the pooled rows anew until enough deals are as extreme as the data (Besag and Clifford), or ``draws`` are dealt."""
+    """Deal the rows anew, at most ``draws`` times, until enough deals are as extreme (Besag and Clifford)."""
     table = table[np.argsort(table.sum(axis=1), kind="stable")]
     observed = statistic(table[0], table.sum(axis=0)) * (1 - 1e-9)
     pooled = np.diff(np.round(np.cumsum(table.sum(axis=0))), prepend=0).astype(np.int64)

@@ -25,7 +25,7 @@ Sides = tuple[list[int], list[int]]
 
 @dataclass(frozen=True)
 class Profile:
-    """Rows, weight and squared weight of the segment and the baseline in each bin: ``counts`` has shape (3, 2, bins)."""
+    """Rows, weight and squared weight of both sides in each bin: ``counts`` has shape (3, 2, bins)."""
 
     kind: str
     counts: np.ndarray

@@ -31,8 +31,8 @@ class Comparison(Shown):
         The sum of the scores.
     attributes
         A row for each attribute, highest score first: ``kind``, ``distance``, ``worst_case``, ``score`` with its 95%
-        interval ``score_low`` to ``score_high``, ``emd`` in the attribute's own units, ``p_value``, ``p_holm`` (adjusted
-        for the number of attributes), ``label`` and ``summary``.
+        interval ``score_low`` to ``score_high``, ``emd`` in the attribute's own units, ``p_value``, ``p_holm``
+        (adjusted for the number of attributes), ``label`` and ``summary``.
     skipped
         The reason for each column that was not compared.
     notes

@@ -35,7 +35,7 @@ def chi_squared(shares: np.ndarray, method: Method) -> np.ndarray:
 
 
 def worst_case(profile: Profile, b: np.ndarray, method: Method) -> np.ndarray:
-    """Return the distance from the baseline ``b`` to the profile that is as unlike it as can be, along the last axis."""
+    """Return the distance from the baseline ``b`` to the profile least like it, along the last axis."""
     if not profile.rulers:
         common = profile.rows >= RARE * profile.rows.sum()
         smallest = b[..., common if common.sum() > 1 else slice(None)].min(axis=-1)

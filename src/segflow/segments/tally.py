@@ -18,7 +18,10 @@ MISSING = "(missing)"
 
 @dataclass(frozen=True)
 class Rows:
-    """Which rows belong to which group: group ``g`` is ``order[starts[g]:starts[g + 1]]``. Weights are in that order."""
+    """Which rows belong to which group: group ``g`` is ``order[starts[g]:starts[g + 1]]``.
+
+    Weights are in that order.
+    """
 
     order: np.ndarray | slice
     starts: np.ndarray

@@ -25,7 +25,8 @@ def summary(profile: Profile, score: Score) -> str:
 def _categories(profile: Profile) -> str:
     names, (a, b) = profile.shown()
     if profile.levels == ["missing", "present"]:
-        return f"Missing for {percent(profile.shares[0, 0])} of the segment, against {percent(profile.shares[1, 0])} of the baseline."
+        a, b = profile.shares[:, 0]
+        return f"Missing for {percent(a)} of the segment, against {percent(b)} of the baseline."
     excess = a - b
     if np.abs(excess).max() < 1e-9:
         return "The difference lies in levels that are too rare to name."

@@ -20,6 +20,7 @@ _ITERATION_LIMITS = (
     "pdlp_iteration_limit",
     "mip_max_nodes",
 )
+_PRESOLVED = (highspy.HighsPresolveStatus.kReducedToEmpty, highspy.HighsPresolveStatus.kInfeasible)
 _FAILURES = {
     Status.kInfeasible: ("infeasible", "The problem is infeasible: no solution keeps every constraint."),
     Status.kUnbounded: (
@@ -45,9 +46,11 @@ class Engine:
     def __init__(
         self, program: Program, meter: Meter, tuning: Mapping[str, Any], integer: np.ndarray | None = None
     ) -> None:
-        self.meter, self.highs = meter, highspy.Highs()
+        self.meter = meter
+        self.highs: Any = highspy.Highs()  # its type stubs lag behind its methods
         self.highs.silent(not (meter.options.log or "log_file" in meter.options.highs))
         self.set_options({**_BASE, **tuning, **METHODS[meter.options.method], **meter.options.highs})
+        self._by_presolve = False
         self.highs.HandleUserInterrupt = True
         if meter.options.log:  # through Python, so that a notebook shows it
             self.highs.cbLogging += lambda event: print(event.message, end="")
@@ -96,8 +99,12 @@ class Engine:
             left = min(max(meter.options.iteration_limit - meter.iterations, 0), 2**31 - 1)
             self.set_options(dict.fromkeys(_ITERATION_LIMITS, left))
         with meter.stage("solve"):
+            if self._by_presolve:  # factoring the basis of a long chain takes HiGHS far longer than presolving it
+                highs.clearSolver()
+            before = meter.iterations
             self._run_interruptibly()
             self._count()
+            self._by_presolve = meter.iterations == before and highs.getModelPresolveStatus() in _PRESOLVED
             status, solution = highs.getModelStatus(), highs.getSolution()
             # An inexact method may stop with no verdict. Its answer is still a start for refinement.
             if status != Status.kOptimal and not (status == Status.kUnknown and solution.value_valid):

@@ -15,7 +15,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "dual": {"solver": "simplex", "simplex_strategy": 1},
     "primal": {"solver": "simplex", "simplex_strategy": 4},
     "ipm": {"solver": "ipx"},
-    "pdlp": {"solver": "pdlp"},
+    "pdlp": {"solver": "hipdlp"},  # HiGHS's other PDLP cannot be interrupted
 }
 
 

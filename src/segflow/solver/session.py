@@ -23,7 +23,9 @@ from segflow.solver.program import Program
 _PRIMAL_ROUNDS, _DUAL_ROUNDS = 12, 5
 _FAR = 2.0**26  # a zoomed bound beyond this is as good as none
 _DEAR = 2.0**24  # a zoomed cost beyond this is as good as forbidden
-_SLACKS = (0.0, EPSILON, 24 * EPSILON)  # for amounts that balance only to within their rounding
+# Steepest-edge weights for a given basis take quadratic time to set up, so later runs use Devex.
+_WARM = {**METHODS["dual"], "simplex_dual_edge_weight_strategy": 1}
+_SLACK = 24 * EPSILON
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Session:
             for attempt in range(_DUAL_ROUNDS):
                 if depth or attempt:
                     self.meter.refinements += 1
-                    self.engine.set_options(METHODS["dual"])
+                    self.engine.set_options(_WARM)
                 x, step = self._run()
                 with self.meter.stage("check"):
                     verdict = check(self.program, x, self._shift, self._shifted_cost, step, self._origin is not None)
@@ -123,7 +125,7 @@ class Session:
         self._shift, self._shifted_cost = np.zeros(len(self._rows)), self.program.cost
         self._cost_zoom, self._pinned = scaling.cost_zoom(self.program.cost), np.zeros(len(self._rows))
         self.engine.set_costs(self.program.cost * self._cost_zoom)
-        self.engine.set_options(METHODS["dual"])
+        self.engine.set_options(_WARM)
         self._look_at_whole()
         self._run()
         return 1 / (self._rows * self._zoom), self._columns / self._zoom, 1 / (self._zoom * self._cost_zoom)
@@ -165,17 +167,19 @@ class Session:
             self.engine.set_bounds(self._zoomed(program.lower - origin), self._zoomed(program.upper - origin))
         below = np.where(self._pinned < 0, self._above, self._below)
         above = np.where(self._pinned > 0, self._below, self._above)
-        for share in _SLACKS:
+        heaviest = np.arange(len(below)) == self._magnitude.argmax() if len(below) else 0
+        # Amounts that balance only to within their rounding need slack: in one row if that will do, else in all.
+        for attempt, share in enumerate((0.0, _SLACK * heaviest, EPSILON, _SLACK)):
             slack = np.minimum(share * self._magnitude, 2.0**11 / self._zoom)
             self.engine.set_row_bounds(self._zoomed(below - slack), self._zoomed(above + slack))
             try:
                 x, step = self.engine.run()
                 break
             except SolverError as error:
-                if error.status not in ("infeasible", "unbounded") or share == _SLACKS[-1]:
+                if error.status not in ("infeasible", "unbounded") or attempt == 3:
                     raise
                 # Presolve and the primal method both give false verdicts on extreme numbers, so ask again without.
-                self.engine.set_options({"presolve": "off", **METHODS["dual"]})
+                self.engine.set_options({**_WARM, "presolve": "off"} if attempt else _WARM)
         return np.clip(origin + x / self._zoom, program.lower, program.upper), step / self._cost_zoom
 
     def _zoomed(self, bounds: np.ndarray) -> np.ndarray:

@@ -10,7 +10,20 @@ from segflow.tables.text import matching
 CENTURY_START = 1940
 """A year of two digits is the one from this year on that ends in them."""
 
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _MONTH_NUMBER = {name[:length]: k for k, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 _ISO = r"^\d{4}-\d\d(-\d\d([t ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(z|utc|[-+]\d\d(:?\d\d)?)?)?)?$"
 _PART = r"\d{1,4}|[a-z]{3,9}"

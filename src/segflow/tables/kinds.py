@@ -148,7 +148,7 @@ def _is_identifier(whole: np.ndarray, meaning: str | None) -> bool:
     long_and_even = low >= 1e8 and high < 10 * low
     if meaning != "identifier" and (high - low + 1 < 0.95 * count or not (chance_repeats >= 10 or long_and_even)):
         return False
-    distinct = np.count_nonzero(np.diff(np.sort(whole))) + 1
+    distinct = int(np.count_nonzero(np.diff(np.sort(whole)))) + 1
     if meaning == "identifier":
         return distinct > min(max(0.45 * count, 4), 1000)
     # Measured quantities repeat by chance. Numbers that were handed out do not.

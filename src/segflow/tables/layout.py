@@ -65,7 +65,7 @@ def data_rows(columns: dict[str, Text]) -> tuple[np.ndarray, list[str]]:
     """Tell which rows hold data, and say what the others were."""
     texts = list(columns.values())
     blanks = [text.by_row(among(text.values, [""]), True) for text in texts]
-    filled = len(texts) - np.sum(blanks, axis=0, dtype=np.int32)
+    filled: np.ndarray = len(texts) - np.array(blanks).sum(axis=0)
     repeated = np.ones(len(filled), bool)
     for name, text in list(columns.items())[:5]:
         repeated &= text.by_row(among(text.values, [name] + [""] * name.startswith("column ")), False)

@@ -60,7 +60,7 @@ def check_table(name: str, table: Any) -> pd.DataFrame:
 
 
 def suggests(name: Hashable) -> str | None:
-    """Say what whole numbers under this name would be: ``"identifier"``, ``"code"``, ``"quantity"`` or nothing known."""
+    """Say what whole numbers under this name would be: ``"identifier"``, ``"code"``, ``"quantity"`` or None."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()
     words = re.findall(r"[^\W\d_]+|#", re.sub(rf"^({'|'.join(_ENTITIES)})(id|no)$", r"\1 \2", spaced))
     if not words:

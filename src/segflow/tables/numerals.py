@@ -6,14 +6,13 @@ import pyarrow.compute as pc
 
 from segflow.tables.text import matching
 
-_CURRENCY = r"(?:(?:us|[acr])?\p{Sc}|usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr\.?|zł)"
+_CURRENCY = r"(?:(?:us|[acr])?[$£€¥₹₩₽₺₪₫฿¢]|usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr\.?|zł)"
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _STYLES = {
     ".": _PLAIN + r"|^[-+]?[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ ']\d{3})+)(\.\d*)?$",
     ",": r"^[-+]?((\d+,?\d*|,\d+)(e[-+]?\d+)?|inf|[1-9]\d{0,2}([. ']\d{3})+(,\d*)?)$",
 }
 _REWRITES = [
-    (r"[\pZ]", " "),
     ("\u2212", "-"),
     ("\u2019", "'"),
     (rf" *{_CURRENCY} *| *%", ""),

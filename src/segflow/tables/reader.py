@@ -17,6 +17,7 @@ from segflow.tables.names import find_column, similar_column
 from segflow.tables.parsing import Style, parse
 from segflow.tables.splitting import WORKBOOKS, split_text, split_workbook
 from segflow.tables.text import Levels, Text
+from segflow.threads import LONG, each
 
 PARQUET = (".parquet", ".pq")
 
@@ -69,20 +70,24 @@ def read_table(
         split = (
             split_workbook(file, sheet) if file.suffix.lower() in WORKBOOKS else split_text(file, encoding, separator)
         )
-    texts, notes = name_columns(
-        split.header, [Text.of(pd.Series(cells, dtype=pd.ArrowDtype(cells.type))) for cells in split.columns]
-    )
+    threaded = len(split.columns[0]) > LONG
+    texts, notes = name_columns(split.header, each(_factorized, split.columns, threaded=threaded))
     keep, left_out = data_rows(texts)
     if not keep.any():
         raise InputError(f"{file.name} has a header but no rows of data.")
     notes = split.notes + notes + left_out
-    style, typed = Style(decimal, dayfirst, comma_is_common=split.separator == ";"), {}
+    style = Style(decimal, dayfirst, comma_is_common=split.separator == ";")
     verbatim = {similar_column(texts, name) for name in as_text}
-    for name in texts if columns is None else [find_column(texts, name) for name in columns]:
-        text = Text(texts[name].codes[keep], texts[name].values)
-        typed[name] = _strings(text.values, text.codes) if name in verbatim else _typed(name, text, style, notes)
-    table = pd.DataFrame(typed, copy=False)
-    table.attrs["notes"] = notes
+    names = list(texts if columns is None else dict.fromkeys(find_column(texts, name) for name in columns))
+    rows = slice(None) if keep.all() else keep
+
+    def read(name: str) -> tuple[Any, list[str]]:
+        text = Text(texts[name].codes[rows], texts[name].values)
+        return (_strings(text.values, text.codes), []) if name in verbatim else _typed(name, text, style)
+
+    typed = each(read, names, threaded=threaded)
+    table = pd.DataFrame({name: cells for name, (cells, _) in zip(names, typed, strict=True)}, copy=False)
+    table.attrs["notes"] = notes + [note for _, said in typed for note in said]
     return table
 
 
@@ -100,18 +105,20 @@ def opening(path: Any) -> Iterator[Path]:
         raise InputError(f"{file} cannot be read: {cause.rstrip('.')}. Check the path and the file's type.") from None
 
 
-def _typed(name: Hashable, text: Text, style: Style, notes: list[str]) -> Any:
+def _factorized(cells: pa.ChunkedArray) -> Text:
+    return Text.of(pd.Series(cells, dtype=pd.ArrowDtype(cells.type)))
+
+
+def _typed(name: Hashable, text: Text, style: Style) -> tuple[Any, list[str]]:
     parsed = parse(name, text, style)
-    notes += parsed.notes
     if parsed.kind == "text":
         levels = Levels.of(text)
-        notes += levels.notes(name)
-        return _strings(levels.names, levels.codes)
+        return _strings(levels.names, levels.codes), parsed.notes + levels.notes(name)
     values = parsed.values[text.codes]
-    whole = parsed.kind == "numeric" and (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
-    return values.astype(np.int64) if whole else values
+    whole = parsed.kind == "numeric" and (values == np.round(values)).all() and (np.abs(values) < 2**53).all()
+    return values.astype(np.int64) if whole else values, parsed.notes
 
 
 def _strings(values: pa.Array, codes: np.ndarray) -> pd.Series:
-    cells = values.take(pa.array(codes, mask=codes < 0))
-    return pc.if_else(pc.equal(cells, ""), pa.scalar(None, cells.type), cells).to_pandas()
+    filled = pc.if_else(pc.equal(values, ""), pa.scalar(None, values.type), values)
+    return filled.take(pa.array(codes, mask=codes < 0)).to_pandas()

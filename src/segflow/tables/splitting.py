@@ -124,8 +124,8 @@ def split_text(path: Path, encoding: str, separator: str | None) -> Sheet:
         body = body.replace(f'{separator} "', f'{separator}"')
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(body.encode() + b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
+            pa.py_buffer((body or "\n").encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**22, use_threads=len(body) > 2**23),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=put_aside),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
@@ -171,10 +171,11 @@ def split_workbook(path: Path, sheet: str | None) -> Sheet:
     if path.stat().st_size > MAX_WORKBOOK_BYTES:
         raise InputError(f"{path.name} is past the limit of {MAX_WORKBOOK_BYTES >> 20} MB. Save it as CSV or Parquet.")
     try:
-        book = CalamineWorkbook.from_path(str(path), load_merged_cells=False)
+        book = CalamineWorkbook.from_path(str(path))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path.name} has no sheet {sheet!r}. Its sheets are {listing(book.sheet_names)}.")
-        found = [book.get_sheet_by_name(name) for name in (book.sheet_names if sheet is None else [sheet])]
+        names = book.sheet_names if sheet is None else [sheet]
+        found = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         tables = [page for page in found if page.height > 1 and page.width > 1] or found[:1]
         if len(tables) > 1:
             raise InputError(

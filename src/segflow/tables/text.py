@@ -86,9 +86,9 @@ class Levels:
 
     def notes(self, name: Hashable) -> list[str]:
         """Say whether spellings were merged."""
-        return [f"{name!r} has spellings that differ only in case or spacing, which are merged ({self.merged:,})."] * (
-            self.merged > 0
-        )
+        if not self.merged:
+            return []
+        return [f"{name!r} has spellings that differ only in case or spacing, which are merged ({self.merged:,})."]
 
 
 def spell(value: Any) -> str:
@@ -101,7 +101,7 @@ def spell(value: Any) -> str:
 def fold(values: pa.Array) -> pa.Array:
     """Return what is left of trimmed text when case, spacing, Unicode form and a closing full stop are ignored."""
     plain = pc.replace_substring_regex(lowered(values), r"\s{2,}|[\t\n]", " ")
-    return pc.replace_substring_regex(plain, r"(\pL)\.$", r"\1")
+    return pc.replace_substring_regex(plain, r"([^\d\s.])\.$", r"\1")
 
 
 def lowered(values: pa.Array) -> pa.Array:
