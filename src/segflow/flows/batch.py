@@ -71,6 +71,7 @@ def crossings(supply: list[np.ndarray], demand: list[np.ndarray]) -> list[np.nda
     padded = np.zeros((2, len(supply), bins))
     for k, pair in enumerate(zip(supply, demand, strict=True)):
         padded[:, k, : len(pair[0])] = pair
+    padded = np.round(padded * 2.0**50) / 2.0**50  # all sums are then exact, and no answer needs refining
     batch = Batch(neighbors([np.arange(bins, dtype=float)]), bins, len(supply), Meter(None), bipartite=False)
     both_ways = batch.flows(padded[0], padded[1]).reshape(len(supply), 2, bins - 1).sum(axis=1)
     return [flows[: len(shares) - 1] for flows, shares in zip(both_ways, supply, strict=True)]

@@ -1,7 +1,8 @@
 """Read every attribute of a table once, and tally it by group."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from segflow.errors import InputError
 from segflow.segments.settings import check_bins, check_joint
-from segflow.segments.tally import Rows, Tally, count_codes, count_levels, count_numbers, fine_edges
+from segflow.segments.tally import FINE, Rows, Tally, count_codes, count_levels, count_numbers, fine_edges
 from segflow.tables.kinds import Column, Values, check_kinds, classify
 from segflow.tables.names import find_column
 from segflow.tables.text import Levels
@@ -27,6 +28,19 @@ class Attribute:
     column: Column
     edges: np.ndarray
     bins: int
+
+    @classmethod
+    def of(cls, column: Column, values: Values, bins: int | np.ndarray = 20, fine: int = FINE) -> "Attribute":
+        """Choose the cells. ``bins`` is a number of quantile bins, or the user's edges."""
+        if column.kind == "ordered":
+            if isinstance(bins, np.ndarray):
+                raise InputError(f"bins gives edges for {column.name!r}, whose levels are bins already. Drop them.")
+            return cls(column, np.arange(1.0, len(column.steps)), 0)
+        if isinstance(values, Levels) or column.kind == "skip":
+            return cls(column, np.zeros(0), 0)
+        if isinstance(bins, np.ndarray):  # the last edge closes its bin, as in np.histogram
+            return cls(column, np.append(bins[:-1], np.nextafter(bins[-1], np.inf)) if len(bins) > 1 else bins, 0)
+        return cls(column, fine_edges(values, fine), bins)
 
     def count(self, values: Values, rows: Rows) -> Tally:
         return count_levels(values, rows) if isinstance(values, Levels) else count_numbers(values, self.edges, rows)
@@ -72,6 +86,21 @@ class Census:
     skipped: dict[Hashable, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def blank(self) -> "Census":
+        """Return the decisions without the counts."""
+        return replace(self, tallies=[], joint_tallies=[])
+
+    def recount(self, cells: Cells, rows: Rows) -> "Census":
+        """Count other rows in the same cells."""
+        tallies = [item.count(item.column.read(cells(item.column.name)), rows) for item in self.attributes]
+        joint_tallies = [joint.count(cells, rows) for joint in self.joints]
+        return replace(self, sizes=sizes_of(rows), tallies=tallies, joint_tallies=joint_tallies)
+
+    def __add__(self, other: "Census") -> "Census":
+        tallies = list(map(add, self.tallies, other.tallies))
+        joint_tallies = [list(map(add, *pair)) for pair in zip(self.joint_tallies, other.joint_tallies, strict=True)]
+        return replace(self, sizes=np.add(self.sizes, other.sizes), tallies=tallies, joint_tallies=joint_tallies)
+
 
 def select(available: list[Hashable], columns: Any, used: Iterable[Hashable]) -> list[Hashable]:
     """Return the columns to compare: those asked for, or all, but never those ``used`` for groups or weights."""
@@ -97,22 +126,7 @@ def take_census(
         column, values = classify(name, cells(name), kinds.get(name))
         if (own_edges or for_joint) and column.kind in ("categorical", "skip") and name not in kinds:
             column, values = classify(name, cells(name), "numeric")
-        if column.kind == "ordered":
-            if own_edges:
-                raise InputError(
-                    f"bins gives edges for {name!r}, whose ordered levels are bins already. Leave them out."
-                )
-            return Attribute(column, np.arange(1.0, len(column.steps)), 0), values
-        if isinstance(values, Levels) or column.kind == "skip":
-            return Attribute(column, np.zeros(0), 0), values
-        if own_edges:  # the last edge closes its bin, as in np.histogram
-            edges = bins[name]
-            return Attribute(
-                column, np.append(edges[:-1], np.nextafter(edges[-1], np.inf)) if len(edges) > 1 else edges, 0
-            ), values
-        return Attribute(
-            column, fine_edges(values, _JOINT_FINE) if for_joint else fine_edges(values), bins[name]
-        ), values
+        return Attribute.of(column, values, bins[name], _JOINT_FINE if for_joint else FINE), values
 
     def survey(name: Hashable) -> tuple[Attribute, Tally | None]:
         attribute, values = describe(name)

@@ -1,6 +1,6 @@
 """Compare two segments, or all the groups of one table."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import permutations
 from typing import Any
@@ -97,14 +97,26 @@ def compare_groups(
     'very different'
     """
     method = Method(scale, worst_case, chi_squared, formulation)
-    census, name, groups = census_of_groups(table, by, Request(columns, kinds, bins, weights, joint))
+    return by_group(table, by, baseline, Request(columns, kinds, bins, weights, joint), method)
+
+
+def by_group(
+    table: Any,
+    by: Any,
+    baseline: Hashable | None,
+    request: Request,
+    method: Method,
+    untested: Collection[Hashable] = (),
+) -> GroupComparison:
+    """Do the work of :func:`compare_groups`, without testing the ``untested`` columns against noise."""
+    census, name, groups = census_of_groups(table, by, request)
     labels, base = groups.labels, None if baseline is None else groups.find(baseline)
     _check_weighed(census, labels)
     pairs = against_the_rest(len(labels)) if base is None else [([k], [base]) for k in range(len(labels)) if k != base]
     comparisons = {}
     for sides, scored in zip(pairs, score_pairs(census, pairs, method), strict=True):
         first, second = (f"{name} = {labels[side[0]]}" if len(side) == 1 else "the rest" for side in sides)
-        comparisons[labels[sides[0][0]]] = judge(census, sides, scored, method, (first, second))
+        comparisons[labels[sides[0][0]]] = judge(census, sides, scored, method, (first, second), untested)
     return GroupComparison(
         name, None if base is None else labels[base], comparisons, partial(_matrix, census, labels, method)
     )

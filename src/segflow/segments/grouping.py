@@ -33,6 +33,15 @@ def weights_of(given: Any, table: pd.DataFrame, name: str = "weights") -> tuple[
     return column, amounts(name, values) if len(values) else np.zeros(0)
 
 
+def check_group_count(by: Hashable, count: int) -> None:
+    """Refuse too few groups, or too many."""
+    if not 2 <= count <= MAX_GROUPS:
+        raise InputError(
+            f"A comparison needs 2 to {MAX_GROUPS} groups, and {by!r} makes {count:,}. "
+            "Choose another column, or bin this one first."
+        )
+
+
 @dataclass(frozen=True)
 class Groups:
     """The distinct values of a grouping column, as the user has them, and their folded keys."""
@@ -44,11 +53,7 @@ class Groups:
     def of(cls, by: Hashable, cells: pd.Series) -> "Groups":
         """Find the groups, sorted, with spellings merged."""
         levels = Levels.of(Text.of(cells))
-        if not 2 <= len(levels.names) <= MAX_GROUPS:
-            raise InputError(
-                f"{by!r} has {len(levels.names):,} different values, and a comparison needs 2 to {MAX_GROUPS} groups. "
-                "Choose another column, or bin this one first."
-            )
+        check_group_count(by, len(levels.names))
         first = np.unique(levels.codes, return_index=True)[1][-len(levels.names) :]
         held = cells.iloc[first].reset_index(drop=True)
         labels = [

@@ -1,6 +1,6 @@
 """From a census to comparisons: rank the attributes, and give the labels."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -53,14 +53,22 @@ def _profiles(census: Census, sides: Sides) -> dict[Hashable, Profile]:
     return {name: profile for name, profile in named.items() if profile is not None}
 
 
-def judge(census: Census, sides: Sides, scored: Scored, method: Method, names: tuple[str, str]) -> Comparison:
-    """Test the scores against noise, and label them."""
+def judge(
+    census: Census,
+    sides: Sides,
+    scored: Scored,
+    method: Method,
+    names: tuple[str, str],
+    untested: Collection[Hashable] = (),
+) -> Comparison:
+    """Test the scores against noise, and label them. A test of the columns that made the groups would mean nothing."""
+    exempt = {*untested, *(f"{name} (missing)" for name in untested)}
+    exempt |= {joint.name for joint in census.joints if any(axis.column.name in exempt for axis in joint.axes)}
     draws = max(2000, 100 * len(scored))
-    raw = np.array([p_value(profile, method, draws) for profile, _ in scored.values()])
-    rows = [
-        _row(profile, score, p, adjusted, method)
-        for (profile, score), p, adjusted in zip(scored.values(), raw, noise.holm(raw), strict=True)
-    ]
+    raw = np.array([np.nan if name in exempt else p_value(pair[0], method, draws) for name, pair in scored.items()])
+    adjusted = raw.copy()
+    adjusted[~np.isnan(raw)] = noise.holm(raw[~np.isnan(raw)])
+    rows = [_row(*pair, p, holm, method) for pair, p, holm in zip(scored.values(), raw, adjusted, strict=True)]
     keys = list(scored)
     order = sorted(range(len(rows)), key=lambda k: (-round(rows[k]["score"], 12), str(keys[k]).casefold()))
     table = pd.DataFrame(
@@ -91,7 +99,7 @@ def judge(census: Census, sides: Sides, scored: Scored, method: Method, names: t
 
 def _row(profile: Profile, score: Score, p: float, adjusted: float, method: Method) -> dict[str, Any]:
     size, reach = round(score.score, 12), margin(score, method)
-    differs = size >= SOMEWHAT and adjusted <= noise.LEVEL
+    differs = size >= SOMEWHAT and not adjusted > noise.LEVEL
     sentence = summary(profile, score) if score.score > 1e-9 else "The same on both sides."
     if size >= SOMEWHAT and not differs:
         sentence = f"{sentence[:-1]}, but sampling noise can explain that."
@@ -100,7 +108,7 @@ def _row(profile: Profile, score: Score, p: float, adjusted: float, method: Meth
         "distance": score.distance,
         "worst_case": score.worst_case,
         "score": score.score,
-        "score_low": max(score.score - reach, 0.0) if p <= noise.LEVEL else 0.0,
+        "score_low": 0.0 if p > noise.LEVEL else max(score.score - reach, 0.0),
         "score_high": min(score.score + reach, np.inf if method.worst_case == "smallest_bin" else 1.0),
         "emd": score.emd,
         "p_value": p,

@@ -57,7 +57,7 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         if self.levels is not None and other.levels is not None:
             levels = self.levels.combine_first(other.levels).sort_index()
-            counts = np.zeros((*self.counts.shape[:2], len(levels) + 1))
+            counts = np.zeros((max(len(self.counts), len(other.counts)), self.counts.shape[1], len(levels) + 1))
             for own, part in ((self.levels, self.counts), (other.levels, other.counts)):
                 counts[..., np.append(levels.index.get_indexer(own.index), -1)] += part
             return Tally(counts, levels=levels)
@@ -73,7 +73,8 @@ def fine_edges(values: np.ndarray, most: int = FINE) -> np.ndarray:
     ranked = ranked[: np.searchsorted(ranked, np.nan)]
     fresh = ranked[1:] != ranked[:-1]
     if np.count_nonzero(fresh) < most:
-        return ranked[1:][fresh]
+        # The outer cells stay empty, unless these values are a sample and the rest lie beyond them.
+        return np.append(ranked[np.append(True, fresh)[: len(ranked)]], np.nextafter(ranked[-1:], np.inf))
     marks, repeats = np.unique(ranked[np.arange(most) * len(ranked) // most], return_counts=True)
     return np.union1d(marks[1:], np.nextafter(marks[repeats > 1], np.inf))
 

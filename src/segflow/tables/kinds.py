@@ -48,7 +48,8 @@ class Column:
             return np.append(np.where(steps < 0, np.nan, steps), np.nan)[levels.codes]
         if self.kind == "categorical" and not self.pair:
             return Levels.of(Text.of(cells))
-        numbers = _native(cells)[1]
+        is_flag = cells.dtype.kind == "b"
+        numbers = cells.to_numpy(float, na_value=np.nan) if is_flag else _native(cells)[1]
         if numbers is None:
             text = Text.of(cells)
             parsed = parse(self.name, text, self.style, "date" if self.kind == "date" else "numeric")

@@ -76,3 +76,8 @@ def suggests(name: Hashable) -> str | None:
     if any(map(_QUANTITY.match, words)):
         return "quantity"
     return "code" if words[-1] in _CODE or (len(words) == 1 and words[0] in _CATEGORY) else None
+
+
+def is_key(name: Hashable) -> bool:
+    """Tell whether a column is named like identifiers or item codes, in which case matters."""
+    return suggests(name) == "identifier" or bool(re.search(r"(code|sku)$", str(name), re.IGNORECASE))

@@ -1,6 +1,6 @@
 """Read a file of customers into a typed DataFrame."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from segflow.errors import InputError, check_choice
+from segflow.partitions import header
 from segflow.tables.layout import data_rows, name_columns
-from segflow.tables.names import find_column, similar_column
+from segflow.tables.names import find_column, is_key, similar_column
 from segflow.tables.parsing import Style, parse
 from segflow.tables.splitting import WORKBOOKS, split_text, split_workbook
-from segflow.tables.text import Levels, Text
+from segflow.tables.text import BLANKS, Levels, Text, among, lowered
 from segflow.threads import LONG, each
 
 PARQUET = (".parquet", ".pq")
@@ -36,7 +37,7 @@ def read_table(
     """Read a CSV, TSV, gzipped, xlsx or Parquet file, and decide which columns are numbers, dates and text.
 
     Whatever is left out or read in any but the plainest way is listed in the table's ``attrs["notes"]``, and results
-    that are computed from the table repeat it.
+    that are computed from the table repeat it. A folder of Parquet files is opened as a Dask DataFrame.
 
     Parameters
     ----------
@@ -58,18 +59,35 @@ def read_table(
     1  Gold     NaN
     2  Gold     7.0
     """
+
+    def choose(header: list[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
+        wanted = header if columns is None else [find_column(header, name) for name in columns]
+        return list(dict.fromkeys(wanted)), [similar_column(header, name) for name in as_text]
+
+    return read_columns(path, choose, decimal, dayfirst, separator, sheet, encoding)
+
+
+def read_columns(
+    path: str | PathLike[str],
+    choose: Callable[[list[Hashable]], tuple[list[Hashable], list[Hashable]]],
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Read the columns that ``choose`` picks from the header. It also says which of them stay as typed."""
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
-    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\\]^'):
-        raise InputError(f"separator must be one plain character, such as ';', not {separator!r}.")
+    check_separator(separator)
     with opening(path) as file:
-        if file.suffix.lower() in PARQUET or file.is_dir():
-            table = pd.read_parquet(file)
-            table = table.reset_index(drop=not any(table.index.names) or bool(set(table.index.names) & set(table)))
-            return table if columns is None else table[[find_column(table, name) for name in columns]]
-        split = (
-            split_workbook(file, sheet) if file.suffix.lower() in WORKBOOKS else split_text(file, encoding, separator)
-        )
+        if file.is_dir() or file.suffix.lower() in PARQUET:
+            table = _open_folder(file) if file.is_dir() else pd.read_parquet(file)
+            named = [name for name in header(table).index.names if name is not None and name not in table.columns]
+            table = table.reset_index() if named else table
+            return table[choose(list(table.columns))[0]]
+        is_workbook = file.suffix.lower() in WORKBOOKS
+        split = split_workbook(file, sheet) if is_workbook else split_text(file, encoding, separator)
     threaded = len(split.columns[0]) > LONG
     texts, notes = name_columns(split.header, each(_factorized, split.columns, threaded=threaded))
     keep, left_out = data_rows(texts)
@@ -77,11 +95,10 @@ def read_table(
         raise InputError(f"{file.name} has a header but no rows of data.")
     notes = split.notes + notes + left_out
     style = Style(decimal, dayfirst, comma_is_common=split.separator == ";")
-    verbatim = {similar_column(texts, name) for name in as_text}
-    names = list(texts if columns is None else dict.fromkeys(find_column(texts, name) for name in columns))
+    names, verbatim = choose(list(texts))
     rows = slice(None) if keep.all() else keep
 
-    def read(name: str) -> tuple[Any, list[str]]:
+    def read(name: Any) -> tuple[Any, list[str]]:
         text = Text(texts[name].codes[rows], texts[name].values)
         return (_strings(text.values, text.codes), []) if name in verbatim else _typed(name, text, style)
 
@@ -89,6 +106,23 @@ def read_table(
     table = pd.DataFrame({name: cells for name, (cells, _) in zip(names, typed, strict=True)}, copy=False)
     table.attrs["notes"] = notes + [note for _, said in typed for note in said]
     return table
+
+
+def check_separator(separator: str | None) -> None:
+    """Refuse a separator that no file is split at."""
+    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n\\]^'):
+        raise InputError(f"separator must be one plain character, such as ';', not {separator!r}.")
+
+
+def _open_folder(folder: Path) -> Any:
+    files = sorted(str(file) for file in folder.rglob("*") if file.suffix.lower() in PARQUET and file.is_file())
+    if not files:
+        raise InputError(f"{folder} cannot be read: it is a folder without Parquet files. Name a file.")
+    try:
+        import dask.dataframe
+    except ImportError:
+        raise InputError(f"{folder} is a folder, which needs Dask. Install segflow with its dask extra.") from None
+    return dask.dataframe.read_parquet(folder, parquet_file_extension=PARQUET)
 
 
 @contextmanager
@@ -112,6 +146,9 @@ def _factorized(cells: pa.ChunkedArray) -> Text:
 def _typed(name: Hashable, text: Text, style: Style) -> tuple[Any, list[str]]:
     parsed = parse(name, text, style)
     if parsed.kind == "text":
+        if is_key(name) or len(text.values) > max(len(text.codes) / 2, 100):
+            blank = among(lowered(text.values), BLANKS)  # aB1 and Ab1 may be two customers
+            return _strings(text.values, np.where(blank[text.codes], -1, text.codes)), parsed.notes
         levels = Levels.of(text)
         return _strings(levels.names, levels.codes), parsed.notes + levels.notes(name)
     values = parsed.values[text.codes]

@@ -166,8 +166,8 @@ def _refuse_runaway_quotes(path: Path, table: pa.Table, separator: str) -> None:
             raise InputError(f"{path.name} has a quote that is not closed, in data row {row + 1}. Close or remove it.")
 
 
-def split_workbook(path: Path, sheet: str | None) -> Sheet:
-    """Split one sheet of a workbook: the named one, or else the only one with a table."""
+def workbook_rows(path: Path, sheet: str | None) -> list[list[str]]:
+    """Return the cells of one sheet of a workbook: the named one, or else the only one with a table."""
     if path.stat().st_size > MAX_WORKBOOK_BYTES:
         raise InputError(f"{path.name} is past the limit of {MAX_WORKBOOK_BYTES >> 20} MB. Save it as CSV or Parquet.")
     try:
@@ -182,11 +182,16 @@ def split_workbook(path: Path, sheet: str | None) -> Sheet:
                 f"{path.name} has tables on the sheets {listing(page.name for page in tables)}. "
                 "Choose one with --sheet (sheet= in Python)."
             )
-        rows = [[spell(cell) for cell in row] for row in tables[0].to_python()]
+        return [[spell(cell) for cell in row] for row in tables[0].to_python()]
     except CalamineError as error:
         raise InputError(
             f"{path.name} cannot be read as a workbook ({error}). Save it again, without a password."
         ) from None
+
+
+def split_workbook(path: Path, sheet: str | None) -> Sheet:
+    """Split one sheet of a workbook."""
+    rows = workbook_rows(path, sheet)
     at, notes = find_header(path.name, rows[:_GLANCE])
     columns = [pa.chunked_array([cells[1:]], pa.large_string()) for cells in zip_longest(*rows[at:], fillvalue="")]
     return Sheet(rows[at], columns, notes=notes)

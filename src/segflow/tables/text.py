@@ -93,7 +93,7 @@ class Levels:
 
 def spell(value: Any) -> str:
     """Write a value as a file would hold it: a whole number has no decimals, whatever its type."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
         return str(int(value))
     return str(value)
 

@@ -1,0 +1,65 @@
+"""What a fit found."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from segflow.display import Shown, View, records
+from segflow.personas.choice import EXPLANATIONS
+from segflow.personas.encoding import Feature
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted(Shown):
+    """Personas, with all that it takes to describe them and to label more rows."""
+
+    features: list[Feature]
+    centers: np.ndarray  # in encoded coordinates
+    columns: list[Hashable]  # of the fitted table
+    inertia: float
+    verdict: str
+    scores: pd.DataFrame
+    profiles: pd.DataFrame
+    typical: pd.DataFrame  # the centers in the original units
+    contrasts: pd.DataFrame  # each persona's signed score against the rest, on each attribute
+    skipped: dict[Hashable, str]
+    notes: list[str]
+
+    @property
+    def explanation(self) -> str:
+        """The verdict in plain words, with any persona that should not be relied on."""
+        flagged = [
+            f"Persona {persona} is {flag.replace(',', ' and')}."
+            for persona, flag in self.profiles["flag"].items()
+            if flag
+        ]
+        return " ".join([EXPLANATIONS[self.verdict], *flagged])
+
+    def remarks(self) -> list[str]:
+        """Say what was skipped, and what was noted."""
+        return [f"Skipped {name} ({reason})." for name, reason in self.skipped.items()] + self.notes
+
+    def view(self) -> View:
+        table = self.profiles
+        rows = [
+            (persona, f"{row['size']:,}", f"{row['share']:.0%}", f"{row['stability']:.2f}", row["name"])
+            for persona, row in table.iterrows()
+        ]
+        headline = f"{len(table)} personas: {self.verdict}. {self.explanation}"
+        return View(headline, ("persona", "size", "share", "stability", "name"), rows, self.remarks())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the findings as plain values, ready for JSON."""
+        return {
+            "k": len(self.centers),
+            "verdict": self.verdict,
+            "explanation": self.explanation,
+            "inertia": self.inertia,
+            "personas": records(self.profiles.reset_index(allow_duplicates=True)),
+            "scores": records(self.scores.reset_index()),
+            "skipped": {str(name): reason for name, reason in self.skipped.items()},
+            "notes": self.notes,
+        }

@@ -1,0 +1,208 @@
+"""Invoice lines: find their columns, and sum them up for each customer."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from segflow.errors import InputError, left_out, listing
+from segflow.tables import dates
+from segflow.tables.kinds import FEW_ROWS, classify
+from segflow.tables.names import check_table, find_column
+from segflow.tables.text import Levels, Text
+
+USUAL_NAMES = {
+    "basket": ["basket", "invoice", "receipt", "order", "transaction", "ticket"],
+    "item": ["item", "product", "sku", "stock", "article", "description"],
+    "customer": ["customer", "client", "household", "member", "user"],
+    "date": [
+        "date",
+        "invoicedate",
+        "orderdate",
+        "purchasedate",
+        "transactiondate",
+        "timestamp",
+        "transactiontimestamp",
+    ],
+    "quantity": ["quantity", "qty", "units"],
+    "price": ["price", "unitprice"],
+    "amount": ["amount", "linetotal", "salesvalue", "revenue"],
+    "category": ["category", "productcategory", "department"],
+}
+"""What the column for each role is called, apart from case, spacing and an ending such as ID, No or Code."""
+
+_MOST_CATEGORIES = 30
+
+
+def role_column(columns: Iterable[Hashable], role: str, given: Hashable | None, *, needed: bool = False) -> Any:
+    """Return the column that is ``given`` for a role, or else the one with its usual name, or None."""
+    names = list(columns)
+    if given is not None and given != role:
+        return find_column(names, given, role)
+    plain = {name: re.sub(r"[\W_]+", "", str(name).casefold()) for name in names}
+    for usual in USUAL_NAMES[role]:
+        for ending in ("", "id", "no", "number", "code", "name"):
+            if found := [name for name in names if plain[name] == usual + ending]:
+                return found[0]
+    if needed:
+        raise InputError(
+            f"No column looks like the {role}. Name it with {role}= (--{role}). The columns are {listing(names, 30)}."
+        )
+    return None
+
+
+def measured(lines: pd.DataFrame, column: Hashable, kind: str, notes: list[str]) -> np.ndarray:
+    """Read a column as numbers, or as dates in days. A date with a zone keeps its local day."""
+    cells = lines[column]
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        cells = cells.dt.tz_localize(None)
+    found, values = classify(column, cells, kind)
+    notes += found.notes
+    return values if isinstance(values, np.ndarray) and len(values) else np.full(len(lines), np.nan)
+
+
+def identities(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Number the distinct values as they are typed, with -1 for a missing or blank one."""
+    try:
+        codes, values = pd.factorize(cells)
+    except TypeError:
+        raise InputError(
+            f"Column {cells.name!r} holds lists or other objects. Give each value a row, as explode does."
+        ) from None
+    values = pd.Index(np.asarray(values) if isinstance(cells.dtype, pd.CategoricalDtype) else values)
+    if pd.api.types.infer_dtype(values) == "string" and (values.str.strip() != values).any() | (values == "").any():
+        stripped = values.str.strip()
+        merged, values = pd.factorize(stripped.where(stripped != ""))
+        codes = np.append(merged, -1)[codes]
+    elif values.dtype.kind == "f" and (values == np.round(values)).all() and (np.abs(values) < 2**53).all():
+        values = values.astype(np.int64)  # a blank turned the whole numbers into floats
+    return codes, values
+
+
+def customer_table(
+    lines: pd.DataFrame,
+    *,
+    customer: Hashable | None = None,
+    date: Hashable | None = None,
+    quantity: Hashable | None = None,
+    price: Hashable | None = None,
+    amount: Hashable | None = None,
+    category: Hashable | None = None,
+    as_of: Any = None,
+) -> pd.DataFrame:
+    """Turn invoice lines into a row for each customer: ``recency`` in days, ``purchase_days`` and net ``spend``.
+
+    Where there is a category, ``share_<category>`` gives its part of the spend. Returns, which are lines of negative
+    value, are netted. Guests, who have no customer, are left out. ``attrs`` says how many lines and how much money
+    that touched, as ``notes`` and as ``return_lines``, ``return_amount``, ``guest_lines`` and ``guest_amount``.
+
+    Parameters
+    ----------
+    customer, date, quantity, price, amount, category
+        The columns, where they do not have one of the usual names. A line's value is its ``amount``, or else its
+        ``quantity`` times its ``price``.
+    as_of
+        The day from which recency is counted. Later lines are left out. By default, the last day in the data.
+
+    Examples
+    --------
+    >>> lines = pd.DataFrame({"CustomerID": [7, 7, None], "Date": ["2024-01-01", "2024-01-05", "2024-01-11"],
+    ...                       "Qty": [3, -1, 1], "UnitPrice": 2.5})
+    >>> customer_table(lines)
+                recency  purchase_days  spend
+    CustomerID
+    7              10.0              1    5.0
+    """
+    lines = check_table("lines", lines)
+    notes = list(lines.attrs.get("notes", ()))
+    customer, date = (
+        role_column(lines, role, given, needed=True) for role, given in (("customer", customer), ("date", date))
+    )
+    category = role_column(lines, "category", category)
+    value, day = _values(lines, quantity, price, amount, notes), np.floor(measured(lines, date, "date", notes))
+    who, people = identities(lines[customer])
+    unread = ~np.isfinite(value) | np.isnan(day)
+    if (unread | (who < 0)).all():
+        raise InputError(f"No line has a customer, a date and a value. Check the columns {customer!r} and {date!r}.")
+    today = day[~unread].max() if as_of is None else np.floor(day_of("as_of", as_of))
+    usable = ~unread & (day <= today)
+    guests, kept = usable & (who < 0), usable & (who >= 0)
+    returns = kept & (value < 0)
+    touched = {
+        "guest": (int(guests.sum()), round(float(value[guests].sum()), 6)),
+        "return": (int(returns.sum()), round(float(0 - value[returns].sum()), 6)),
+    }
+    notes += left_out(int(unread.sum()), "lines without a date or a value") + left_out(
+        int((~unread & ~usable).sum()), "lines after as_of"
+    )
+    notes += (
+        [f"Left out: guests' lines ({touched['guest'][0]:,}), worth {touched['guest'][1]:,.2f}."]
+        if guests.any()
+        else []
+    )
+    notes += (
+        [f"Netted: returned lines ({touched['return'][0]:,}), worth {touched['return'][1]:,.2f}."]
+        if returns.any()
+        else []
+    )
+
+    sales = pd.DataFrame({"who": who[kept], "day": day[kept], "value": value[kept]})
+    bought = sales[sales["value"] > 0].groupby("who")["day"]
+    spend = sales.groupby("who")["value"].sum().round(8) + 0.0
+    table = pd.DataFrame(
+        {
+            "recency": today - bought.max(),
+            "purchase_days": bought.nunique().reindex(spend.index, fill_value=0),
+            "spend": spend,
+        }
+    )
+    if category is not None:
+        table = table.join(_shares(sales, Levels.of(Text.of(lines[category][kept]))))
+    table.index = people[table.index].rename(customer)
+    table = table if people.dtype == object else table.sort_index()
+    table.attrs = {"notes": notes} | {
+        f"{who}_{what}": n for who, pair in touched.items() for what, n in zip(("lines", "amount"), pair, strict=True)
+    }
+    return table
+
+
+def day_of(name: str, given: Any) -> float:
+    """Return a date that the caller gave, in days."""
+    try:
+        stamp = pd.to_datetime(given, format="ISO8601") if not isinstance(given, int | float) else pd.NaT
+    except (TypeError, ValueError):
+        stamp = pd.NaT
+    if not isinstance(stamp, pd.Timestamp):
+        raise InputError(f"{name} must be a date, such as '2024-12-31', not {given!r}.")
+    return float(dates.days(stamp.tz_localize(None).to_datetime64()))
+
+
+def _values(lines: pd.DataFrame, quantity: Any, price: Any, amount: Any, notes: list[str]) -> np.ndarray:
+    """Return each line's value. It is negative if the quantity or the money is, as some systems negate both."""
+    amount = None if price is not None and amount is None else role_column(lines, "amount", amount)
+    money = role_column(lines, "price", price, needed=True) if amount is None else amount
+    quantity = role_column(lines, "quantity", quantity)
+    each, count = (
+        measured(lines, money, "numeric", notes),
+        np.ones(len(lines)) if quantity is None else measured(lines, quantity, "numeric", notes),
+    )
+    multiplied = amount is None and quantity is not None
+    notes.append(f"A line's value is {f'{quantity!r} times ' * multiplied}{money!r}.")
+    return np.abs(each * count if multiplied else each) * np.where((each < 0) | (count < 0), -1, 1)
+
+
+def _shares(sales: pd.DataFrame, levels: Levels) -> pd.DataFrame:
+    """Divide each customer's net spend among the categories. Small, rarely bought and missing ones are one."""
+    known = levels.codes >= 0
+    totals = np.bincount(levels.codes[known], sales["value"][known], len(levels.names))
+    leading = [
+        k for k in np.argsort(-totals, kind="stable") if levels.counts[k] >= FEW_ROWS or len(totals) <= _MOST_CATEGORIES
+    ]
+    names = np.full(len(totals) + 1, "share_(other)", object)
+    for k in leading[:_MOST_CATEGORIES]:
+        names[k] = f"share_{levels.names[k].as_py()}"
+    column, titles = pd.factorize(names, sort=True)
+    net = sales.groupby(["who", column[levels.codes]])["value"].sum().round(8).clip(lower=0).unstack(fill_value=0)
+    return net.div(net.sum(axis=1).replace(0, np.nan), axis=0).set_axis(titles[net.columns], axis=1)
