@@ -9,6 +9,9 @@ EXAMPLES = {
     "min_cost_flow": lambda: sf.models.min_cost_flow([3, 0, -3], [0, 0, 1], [2, 1, 2], [5, 1, 1], [9, 2, 9]),
     "line": lambda: sf.models.line([0.25, 0, -0.25], [0, 10, 30]),
     "grid": lambda: sf.models.grid([[0.5, 0], [0, -0.5]], [[0, 1], [0, 2]]),
+    "coupon_allocation": lambda: sf.models.coupon_allocation(
+        [0, 0, 1], [0, 1, 1], [5, 4, 3], [2, 1, 1], max_prints=[1, 1], budget=3
+    ),
 }
 
 

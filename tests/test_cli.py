@@ -68,6 +68,10 @@ def test_options_reach_the_comparison_and_files_are_written(run, tmp_path):
         ("compare all.csv --by churned --report all.csv", "already an input"),
         ("compare all.csv --by churned --out nowhere/x.csv", "folder does not exist"),
         ("compare . --by churned", "cannot be read"),
+        ("coupons all.csv --budget 5", "--offers"),
+        ("coupons all.csv", "--basket and --item"),
+        ("personas all.csv --k many", "k, unless it is a number"),
+        ("personas all.csv --load all.csv", "damaged"),
         ("contrast", "No such command"),
     ],
 )
@@ -77,9 +81,27 @@ def test_bad_input_gets_one_line(run, command, message):
     assert message in err
 
 
-def test_the_demo_runs(run):
+def test_the_demo_shows_the_three_jobs_and_writes_their_report(run, tmp_path):
     status, out, _ = run("demo")
-    assert (status, "very different" in out) == (0, True)
+    assert status == 0
+    assert all(words in out for words in ("very different", "4 personas: natural", "of a budget of 200.00"))
+    assert (tmp_path / "segflow-demo.html").read_text(encoding="utf-8").count("<section>") == 5
+
+
+def test_coupons_by_rule_and_under_a_budget(run, tmp_path):
+    sf.datasets.invoice_lines(300).to_csv("lines.csv", index=False)
+    (tmp_path / "new.csv").write_text("pasta,bread\nkite\n")
+    (tmp_path / "offers.csv").write_text("coupon;margin;discount;response\nsalsa;1,20;0,30;10%\nwipes;1,00;0,50;20%\n")
+    status, found, _ = run(
+        "coupons", "lines.csv", "--receipts", "new.csv", "--max-length", 2, "--out", "c.csv", "--json"
+    )
+    assert (status, found["uncovered"], pd.read_csv("c.csv")["coupon"].tolist()) == (0, 1, ["tomato sauce"])
+    plan = run("coupons", "lines.csv", "--offers", "offers.csv", "--budget", 5, "--out", "c.csv", "--json")[1][
+        "allocation"
+    ]
+    assert 4.9 < plan["cost"] == pytest.approx(pd.read_csv("c.csv")["cost"].sum())
+    assert plan["cost"] <= 5
+    assert "No rule reaches the thresholds" in run("coupons", "new.csv")[1]
 
 
 def test_public_tables(run, data):
@@ -102,3 +124,22 @@ def test_a_job_imports_only_what_it_needs(code, absent):
     subprocess.run(
         [sys.executable, "-c", f"{code}; import sys; assert not set({absent}) & set(sys.modules)"], check=True
     )
+
+
+def test_personas_are_written_saved_and_loaded(run):
+    status, found, _ = run("personas", "all.csv", "--k", "4", "--out", "a.csv", "--save", "p.json", "--json")
+    labels = pd.read_csv("a.csv")
+    assert (status, list(labels)) == (0, ["customer_id", "persona", "persona_name"])
+    assert labels["persona"].value_counts().tolist() == [persona["size"] for persona in found["personas"]]
+    assert run("personas", "stayed.csv", "--load", "p.json", "--out", "b.csv")[0] == 0
+    stayed = pd.read_csv("b.csv")
+    assert stayed["persona"].tolist() == labels.set_index("customer_id")["persona"][stayed.iloc[:, 0]].tolist()
+    assert (
+        "The update moved 0 of 600" in run("personas", "all.csv", "--load", "p.json", "--update", "--save", "p.json")[1]
+    )
+
+
+def test_personas_from_invoice_lines(run):
+    sf.datasets.invoice_lines(300).to_csv("lines.csv", index=False)
+    status, out, _ = run("personas", "lines.csv", "--invoices", "-k", "4", "--out", "a.csv")
+    assert (status, "guests' lines" in out, pd.read_csv("a.csv")["customer"][0]) == (0, True, "C000001")

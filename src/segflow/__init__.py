@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from segflow.errors import InputError as InputError
 
 _HOMES = {
+    "baskets.itemsets": ["frequent_itemsets"],
+    "baskets.reading": ["read_baskets"],
+    "baskets.rules": ["association_rules"],
+    "coupons.allocation": ["allocate_coupons"],
+    "coupons.backtest": ["backtest_coupons"],
+    "coupons.choice": ["choose_coupons"],
+    "coupons.offers": ["coupon_candidates"],
+    "coupons.result": ["Allocation"],
     "errors": ["InputError", "SegflowError", "SolverError"],
     "flows.closed_form": ["emd_1d"],
     "flows.distance": ["emd"],
@@ -21,12 +29,14 @@ _HOMES = {
     "flows.network": ["min_cost_flow"],
     "flows.result": ["Transport"],
     "flows.shipping": ["transport"],
+    "personas.estimator": ["Personas"],
     "reports.page": ["write_report"],
     "reports.plotting": ["plot"],
     "segments.comparison": ["compare", "compare_groups"],
     "segments.result": ["Comparison", "GroupComparison"],
     "solver.options": ["SolverOptions"],
     "solver.solution": ["Solution", "solve"],
+    "tables.invoices": ["customer_table"],
     "tables.reader": ["read_table"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -24,7 +24,7 @@ class View:
 
     def text(self) -> str:
         """Lay the table out in columns. The last one wraps."""
-        cells = [[printable(cell) for cell in row] for row in [self.header, *self.rows]]
+        cells = [[printable(cell) for cell in row] for row in [self.header, *self.rows] if row]
         cells = [[cell if len(cell) <= 32 else cell[:29] + "..." for cell in row[:-1]] + row[-1:] for row in cells]
         widths = [max(len(row[k]) for row in cells) for k in range(len(self.header) - 1)]
         lines = [*textwrap.wrap(printable(self.headline), _WIDTH), ""]

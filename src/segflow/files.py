@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -37,7 +37,7 @@ def writing(path: Any) -> Iterator[TextIO]:
             draft.unlink()
 
 
-def write_csv(path: Any, parts: Iterator[pd.DataFrame] | list[pd.DataFrame]) -> None:
+def write_csv(path: Any, parts: Iterable[pd.DataFrame]) -> None:
     """Write tables one below the other. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cells: pd.Series) -> pd.Series:

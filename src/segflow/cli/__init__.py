@@ -9,12 +9,14 @@ from typing import Annotated
 import typer
 
 from segflow import __version__
-from segflow.cli import compare, demo
+from segflow.cli import compare, coupons, demo, personas
 from segflow.errors import SegflowError, printable
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(compare.compare)
+app.command()(personas.personas)
+app.command()(coupons.coupons)
 
 
 @app.callback(invoke_without_command=True)

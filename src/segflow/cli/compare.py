@@ -45,9 +45,6 @@ def compare(
         "weights": weights,
     }
     options["joint"] = [shared.listed(pair) for pair in joint or ()]
-    verbatim = [
-        name for name, kind in options["kinds"].items() if kind in ("categorical", "skip") or isinstance(kind, list)
-    ]
     needed = columns and [
         *options["columns"],
         *filter(None, [by, weights]),
@@ -55,22 +52,22 @@ def compare(
         *(n for pair in options["joint"] for n in pair),
     ]
     reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
-    tables = [sf.read_table(file, columns=needed or None, as_text=verbatim, **reading) for file in files]
+    tables = [
+        shared.read(file, columns=needed or None, as_text=shared.verbatim(options["kinds"]), **reading)
+        for file in files
+    ]
     own = {name: _edges(given) for name, given in shared.assignments("--edges", edges).items()}
     options["bins"] = {name: bins for name in tables[0].columns if similar_column(own, name) is None} | own
 
-    result = (
-        _of_two_files(files, tables, baseline, options) if by is None else _of_groups(tables[0], by, baseline, options)
-    )
+    with shared.waiting("Comparing"):
+        if by is None:
+            result = _of_two_files(files, tables, baseline, options)
+        else:
+            result = _of_groups(tables[0], by, baseline, options)
     shared.finish(result, as_json, report)
     if out is not None:
-        from segflow.files import write_csv
-
         parts = [result] if isinstance(result, sf.Comparison) else result.values()
-        write_csv(
-            out, [part.attributes.reset_index().assign(segment=part.names[0], baseline=part.names[1]) for part in parts]
-        )
-        shared.wrote(out)
+        shared.write(out, (p.attributes.reset_index().assign(segment=p.names[0], baseline=p.names[1]) for p in parts))
 
 
 def _edges(given: str | list[str]) -> list[Any]:

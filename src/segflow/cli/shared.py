@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ from typer import Option
 
 import segflow as sf
 from segflow.errors import InputError, printable
+from segflow.progress import progress_bar
 
 Columns = Annotated[str | None, Option(help="Use only these columns, separated by commas.")]
 Kinds = Annotated[
@@ -21,6 +24,7 @@ Dayfirst = Annotated[bool | None, Option("--dayfirst/--monthfirst", help="For da
 Separator = Annotated[str | None, Option(help="The separator, if it is not found by itself.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
 Encoding = Annotated[str, Option(help="The text file's encoding.")]
+Role = Annotated[str | None, Option(metavar="COLUMN", help="The column, if it has an unusual name.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
 
@@ -41,6 +45,38 @@ def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
     return found
 
 
+def verbatim(kinds: dict[str, Any]) -> list[str]:
+    """Return the columns whose given kind means that their cells must stay as typed."""
+    return [name for name, kind in kinds.items() if kind in ("categorical", "skip") or isinstance(kind, list)]
+
+
+def on_terminal() -> bool:
+    """Tell whether someone is watching, and would want a progress bar."""
+    return sys.stderr.isatty()
+
+
+@contextmanager
+def waiting(task: str) -> Iterator[None]:
+    """Show that a step of unknown length is running."""
+    with progress_bar(task, None, on_terminal()):
+        yield
+
+
+def read(file: Path, **options: Any) -> Any:
+    """Read a file, or open a folder of Parquet files with Dask."""
+    with waiting(f"Reading {printable(file.name)}"):
+        return sf.read_table(file, **options)
+
+
+def write(path: Path, parts: Any) -> None:
+    """Write tables as one CSV file."""
+    from segflow.files import write_csv
+
+    with waiting(f"Writing {printable(path.name)}"):
+        write_csv(path, parts)
+    wrote(path)
+
+
 def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace another file of this run."""
     taken = [path.resolve() for path in inputs]
@@ -58,8 +94,14 @@ def finish(result: Any, as_json: bool, report: Path | None) -> None:
     """Print the result, and write the report."""
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result, flush=True)
     if report is not None:
-        sf.write_report(report, result)
-        wrote(report)
+        write_report(report, result)
+
+
+def write_report(path: Path, *results: Any, **options: Any) -> None:
+    """Write the report, and say where."""
+    with waiting("Drawing the report"):
+        sf.write_report(path, *results, **options)
+    wrote(path)
 
 
 def wrote(path: Path) -> None:

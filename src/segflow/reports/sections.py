@@ -1,15 +1,18 @@
 """What the report says about each kind of result."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
+from segflow.coupons.result import Allocation
 from segflow.display import View
 from segflow.errors import InputError
 from segflow.flows.result import Transport
-from segflow.reports import segment_plots, transport_plot
+from segflow.reports import coupon_plots, persona_plots, segment_plots, transport_plot
 from segflow.reports.canvas import data_url
+from segflow.reports.plotting import is_personas, plot
 from segflow.segments.judging import NOT_DIFFERENT
 from segflow.segments.result import Comparison, GroupComparison
 
@@ -19,6 +22,11 @@ _SCORES = (
     "A score runs from 0 (the same) to 1 (as different as can be). From 0.1 an attribute is somewhat different, "
     "and from 0.3 very different, unless sampling noise can explain it. Arrows show which part of the baseline "
     "would have to move, and where, to look like the segment."
+)
+_ASSUMED = "Values rest on the assumed response to a coupon, which baskets cannot show."
+_LIFT = (
+    "Confidence is the share of baskets with the first items that also hold the last. Lift is how many times as often "
+    "they do as baskets at large. Items that go together need not cause each other."
 )
 
 
@@ -70,6 +78,26 @@ def sections(result: Any) -> list[Section]:
                 overview=[card("The plan", transport_plot.plan(result))],
             )
         ]
+    if is_personas(result):
+        return [_personas(result.result_)]
+    if isinstance(result, Allocation):
+        view = result.view()
+        verdict = f"Expected value {result.value:,.2f}"
+        table = View("The most valuable coupons", view.header, view.rows)
+        return [
+            Section(
+                "Coupons under a budget",
+                verdict,
+                view.headline,
+                overview=[card("Value by coupon", plot(result))],
+                table=table,
+                method=" ".join([*view.remarks, _ASSUMED]),
+            )
+        ]
+    if kind := coupon_plots.kind_of(result):
+        return [_baskets(result, kind)]
+    if hasattr(type(result), "results"):  # what the coupons command finds
+        return [section for part in result.results() for section in sections(part)]
     raise InputError(f"write_report takes the path first and then segflow's results, not a {type(result).__name__}.")
 
 
@@ -131,3 +159,62 @@ def _groups(result: GroupComparison) -> list[Section]:
     for part in parts:
         part.remarks, part.method = [], ""
     return [overview, *parts]
+
+
+def _personas(fitted: Any) -> Section:
+    cards = [
+        Card(
+            f"{persona}: {row['name']}",
+            row["description"],
+            badge=f"{row['share']:.0%} \u00b7 {row['flag'] or 'stable'}",
+            tone="very" if row["flag"] else "",
+        )
+        for persona, row in fitted.profiles.iterrows()
+    ]
+    if len(fitted.scores) > 1:
+        cards.append(
+            card("How many personas?", persona_plots.choice_of_k(fitted), "The gray band marks the chosen number.")
+        )
+    return Section(
+        f"Personas among {fitted.profiles['size'].sum():,} customers",
+        f"{len(fitted.centers)} {fitted.verdict} personas",
+        fitted.explanation,
+        overview=[card("Typical values", persona_plots.heat(fitted))],
+        cards=cards,
+        remarks=fitted.remarks(),
+        method="Each persona is compared with all other customers. It is stable if it comes back in resamples.",
+        findings=[
+            (f"{row['share']:.0%} in persona {persona}", row["name"])
+            for persona, row in fitted.profiles.head(6).iterrows()
+        ],
+    )
+
+
+def _baskets(table: pd.DataFrame, kind: str) -> Section:
+    from segflow.coupons import campaign
+
+    view: View | None = None
+    if kind == "rules":
+        view = campaign.rules_view(table, count=15)
+        title, verdict, method = "What is bought together", f"{len(table):,} rules", _LIFT
+    elif kind == "coupons":
+        view = campaign.coupons_view(table, 15)
+        title, verdict, method = "The coupon on each receipt", f"{len(table):,} coupons", _LIFT
+    elif kind == "backtest":
+        view, best = campaign.backtest_view(table), table["hit_rate"].idxmax()
+        title, verdict, method = (
+            "Do the rules hold later?",
+            f"{table['hit_rate'][best]:.1%} hits by {best}",
+            campaign.NOT_UPLIFT,
+        )
+    else:
+        title, verdict, method = "What is bought together", f"{len(table):,} frequent itemsets", ""
+    return Section(
+        title,
+        verdict,
+        "" if view is None else f"{view.headline}.",
+        overview=[card(kind.capitalize().replace("Backt", "Back-t"), plot(table))],
+        table=None if view is None else replace(view, headline="In detail"),
+        remarks=list(table.attrs.get("notes", ())),
+        method=method,
+    )

@@ -23,25 +23,8 @@ def solve_integer(program: Program, integer: np.ndarray, meter: Meter) -> Answer
     if (relaxed.x[integer] == np.round(relaxed.x[integer])).all():
         return relaxed
 
-    # Integers keep their unit. The relaxation shows the size of the other variables and of the costs that matter.
-    columns = np.where(integer, 1.0, 1 / scaling.zoom(scaling.typical(relaxed.x[~integer]), 2.0**4))
-    matrix = program.matrix
-    rows = scaling.centering(matrix.indices, np.abs(matrix.data) * columns[program.entry_columns], matrix.shape[0])
-    scaled = program.scaled(rows, columns)
-    in_use = scaling.typical(scaled.cost[relaxed.x != 0]) or scaling.typical(scaled.cost)
-    zoom = scaling.zoom(in_use, 2.0**14)
-    tuning = {
-        "mip_rel_gap": 0.0,
-        "mip_abs_gap": 0.0,
-        "mip_feasibility_tolerance": 1e-9,
-        "infinite_cost": np.inf,
-    }
-    with meter.stage("handoff"):
-        engine = Engine(replace(scaled, cost=scaled.cost * zoom), meter, tuning, integer)
-    engine.set_options({"solver": "choose"})  # any other choice would drop the integrality
-    whole = np.round(engine.run()[0])
-    bound = max(engine.highs.getInfo().mip_dual_bound / zoom, relaxed.objective)
-
+    x, bound = branch_and_bound(program, integer, relaxed.x, meter)
+    whole, bound = np.round(x), max(bound, relaxed.objective)
     fixed = replace(
         program, lower=np.where(integer, whole, program.lower), upper=np.where(integer, whole, program.upper)
     )
@@ -50,8 +33,35 @@ def solve_integer(program: Program, integer: np.ndarray, meter: Meter) -> Answer
         answer = Session(fixed, meter).solve()
     except SolverError as error:
         raise (SolverError(doubt) if error.status == "infeasible" else error) from None
-    size = dot(np.abs(program.cost), np.abs(answer.x)) or in_use or 1.0
+    size = dot(np.abs(program.cost), np.abs(answer.x)) or scaling.typical(program.cost) or 1.0
     gap = abs(answer.objective - bound) / size
     if gap > 10 * LOCAL and not {"mip_rel_gap", "mip_abs_gap"} & set(meter.options.highs):
         raise SolverError(doubt)
     return replace(answer, certificate=Certificate(gap, answer.certificate.infeasibility))
+
+
+def branch_and_bound(
+    program: Program, integer: np.ndarray, sizes: np.ndarray, meter: Meter, nodes: int | None = None
+) -> tuple[np.ndarray, float]:
+    """Return HiGHS's best point and its lower bound, both unchecked. After ``nodes`` nodes, the best so far will do.
+
+    Integers keep their unit. ``sizes`` is a point that shows the size of the other variables, and which costs matter.
+    """
+    columns = np.where(integer, 1.0, 1 / scaling.zoom(scaling.typical(sizes[~integer]), 2.0**4))
+    matrix = program.matrix
+    rows = scaling.centering(matrix.indices, np.abs(matrix.data) * columns[program.entry_columns], matrix.shape[0])
+    scaled = program.scaled(rows, columns)
+    zoom = scaling.zoom(scaling.typical(scaled.cost[sizes != 0]) or scaling.typical(scaled.cost), 2.0**14)
+    tuning = {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0, "mip_feasibility_tolerance": 1e-9, "infinite_cost": np.inf}
+    if nodes is not None:
+        tuning["mip_max_nodes"] = nodes
+    with meter.stage("handoff"):
+        engine = Engine(replace(scaled, cost=scaled.cost * zoom), meter, tuning, integer)
+    engine.set_options({"solver": "choose"})  # any other choice would drop the integrality
+    try:
+        x = engine.run()[0]
+    except SolverError as error:
+        if nodes is None or error.status != "iteration_limit" or not engine.highs.getSolution().value_valid:
+            raise
+        x = np.array(engine.highs.getSolution().col_value)
+    return x * columns, engine.highs.getInfo().mip_dual_bound / zoom

@@ -1,0 +1,184 @@
+"""Read baskets from a file: one basket a line, or invoice lines."""
+
+import csv
+import io
+import re
+from collections.abc import Hashable
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from segflow.baskets.encoding import as_baskets
+from segflow.errors import InputError, check_choice, listing
+from segflow.partitions import is_dask
+from segflow.tables.invoices import identities, measured, role_column
+from segflow.tables.reader import PARQUET, check_separator, opening, read_columns
+from segflow.tables.splitting import SEPARATORS, WORKBOOKS, first_rows, read_text, workbook_rows
+
+_NUMBERED = re.compile(r"(items?|products?|articles?)[ _]?\d+", re.IGNORECASE)
+
+
+def read_baskets(
+    path: str | PathLike[str],
+    *,
+    basket: Hashable | None = None,
+    item: Hashable | None = None,
+    date: Hashable | None = None,
+    quantity: Hashable | None = None,
+    layout: str = "auto",
+    separator: str | None = None,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    **styles: Any,
+) -> pd.DataFrame:
+    """Read a file into a long table with a row for each purchase: ``basket``, ``item``, and ``date`` if there is one.
+
+    Item codes stay as they are typed. Returned items are left out, and ``attrs["notes"]`` says how many.
+
+    Parameters
+    ----------
+    basket, item, date, quantity
+        The columns of invoice lines, where they do not have one of the usual names.
+    layout
+        ``"baskets"`` for one basket a line, ``"invoices"`` for a table with a header, or ``"auto"``.
+    separator, sheet, encoding, decimal, dayfirst
+        As in :func:`read_table`.
+
+    Examples
+    --------
+    >>> _ = Path("baskets.csv").write_text('"ham, smoked",007\\n007\\n')
+    >>> read_baskets("baskets.csv")
+       basket         item
+    0       1  ham, smoked
+    1       1          007
+    2       2          007
+    """
+    check_choice("layout", layout, ("auto", "baskets", "invoices"))
+    check_separator(separator)
+    given = {"basket": basket, "item": item, "date": date, "quantity": quantity}
+    with opening(path) as file:
+        is_table = file.suffix.lower() in PARQUET or file.is_dir()
+        if layout == "baskets" or not (is_table or layout == "invoices" or any(given.values())):
+            rows = _basket_rows(file, layout == "baskets", separator, sheet, encoding)
+            if rows is not None:
+                return _from_rows(file, rows)
+    roles: dict[str, Hashable] = {}
+
+    def choose(header: list[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
+        found = {
+            role: role_column(header, role, name, needed=role in ("basket", "item")) for role, name in given.items()
+        }
+        roles.update({role: name for role, name in found.items() if name is not None})
+        if len(set(roles.values())) < len(roles):
+            raise InputError(
+                f"basket, item, date and quantity must be different columns, not {listing(roles.values())}."
+            )
+        return list(roles.values()), [roles["basket"], roles["item"]]
+
+    table = read_columns(file, choose, separator=separator, sheet=sheet, encoding=encoding, **styles)
+    table = table.rename(columns={name: role for role, name in roles.items()})
+    return table if is_dask(table) else _purchases(table, roles)
+
+
+def _purchases(lines: pd.DataFrame, roles: dict[str, Hashable]) -> pd.DataFrame:
+    """Net the returns, and give every line its basket's date."""
+    found = as_baskets(lines)
+    rows, columns = found.matrix.tocsr().nonzero()
+    table = pd.DataFrame({"basket": found.names[rows], "item": found.items[columns]})
+    notes = [
+        f"Read as invoice lines: {', '.join(f'the {role} is {name!r}' for role, name in roles.items())}.",
+        *found.notes,
+    ]
+    if "date" in lines:
+        table["date"] = pd.to_datetime(np.round(basket_days(lines, "basket", "date", found.names) * 86400), unit="s")[
+            rows
+        ]
+    table.attrs["notes"] = notes
+    return table
+
+
+def basket_days(lines: pd.DataFrame, basket: Hashable, date: Hashable, names: pd.Index) -> np.ndarray:
+    """Return the earliest date of each of the named baskets, in days."""
+    codes, known = identities(lines[basket])
+    return (
+        pd.Series(measured(lines, date, "date", [])).groupby(codes).min().reindex(known.get_indexer(names)).to_numpy()
+    )
+
+
+def _basket_rows(
+    file: Path, certain: bool, separator: str | None, sheet: str | None, encoding: str
+) -> list[list[str]] | None:
+    """Split a file of one basket a line. Return None if it has the header of invoice lines."""
+    if file.suffix.lower() in WORKBOOKS:
+        rows: Any = workbook_rows(file, sheet)
+        glance = rows[:300]
+    else:
+        text = read_text(file, encoding)
+        separator = separator or _separator(file, text)
+        glance, rows = (
+            first_rows(text, separator)[0],
+            csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=False),
+        )
+    if not certain and any(role_column(row, "basket", None) and role_column(row, "item", None) for row in glance[:20]):
+        return None
+    try:
+        rows = [cells for row in rows if any(cells := [cell.strip() for cell in row])]
+    except csv.Error:
+        rows = [["\n\n"]]
+    if any("\n" in cell or "\r" in cell for cell in set(chain.from_iterable(rows))):
+        raise InputError(f"{file.name} has an item that runs over several lines. Close or remove its quote.")
+    if not certain and _has_header(rows):
+        raise InputError(
+            f"{file.name} seems to start with a header or a title: {listing(filter(None, rows[0]))}. "
+            "For invoice lines, name the columns with "
+            "--basket and --item. If every line is a basket, say --layout baskets. (In Python: "
+            "basket=, item=, layout=.)"
+        )
+    return rows
+
+
+def _has_header(rows: list[list[str]]) -> bool:
+    """Tell a table from baskets: its rows are equally wide, and what the first holds never comes again."""
+    body = rows[1:1000]
+    if len(body) < 4 or len(set(map(len, body[:-3]))) > 1 or len(body[0]) < 2 or any(map(_NUMBERED.fullmatch, rows[0])):
+        return False
+    below = [cell for row in body for cell in row if cell]
+    return len(set(below)) < len(below) and not set(rows[0]) & set(chain.from_iterable(rows[1:])) - {""}
+
+
+def _separator(file: Path, text: str) -> str:
+    split = {mark: sum(len(row) > 1 for row in first_rows(text, mark)[0]) for mark in reversed(SEPARATORS)}
+    if any(split.values()):
+        return max(split, key=split.__getitem__)
+    if ".dat" in file.suffixes or re.fullmatch(r"[\d\s]*", text[:10_000]):
+        return " "
+    if not any(" " in row[0].strip() for row in first_rows(text.replace('"', ""), "\0")[0] if row) or '"' in text:
+        return ","
+    raise InputError(
+        f"{file.name} has spaces but no other separator. "
+        "Say --separator ' ' if they part the items, and else --separator , (separator= in Python)."
+    )
+
+
+def _from_rows(file: Path, rows: list[list[str]]) -> pd.DataFrame:
+    numbered = (
+        bool(rows)
+        and all(map(_NUMBERED.fullmatch, filter(None, rows[0])))
+        and not set(rows[0]) & set(chain.from_iterable(rows[1:])) - {""}
+    )
+    rows = rows[1:] if numbered and len(rows) > 1 else rows
+    if not rows:
+        raise InputError(f"{file.name} is empty. It needs a basket on each line.")
+    table = pd.DataFrame(
+        {
+            "basket": np.repeat(np.arange(1, len(rows) + 1), [len(row) for row in rows]),
+            "item": list(chain.from_iterable(rows)),
+        }
+    )
+    table = table[table["item"] != ""].reset_index(drop=True)
+    table.attrs["notes"] = [f"Read as one basket a line{', below a header' * numbered}."]
+    return table

@@ -1,0 +1,72 @@
+"""``segflow coupons``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import segflow as sf
+from segflow.cli import shared
+from segflow.errors import InputError
+
+
+def coupons(
+    file: Annotated[Path, Argument(help="Invoice lines, or one basket a line.")],
+    basket: shared.Role = None,
+    item: shared.Role = None,
+    date: shared.Role = None,
+    quantity: shared.Role = None,
+    layout: Annotated[str, Option(help="baskets, invoices or auto.")] = "auto",
+    receipts: Annotated[Path | None, Option(metavar="FILE", help="Choose coupons for these receipts instead.")] = None,
+    min_support: Annotated[float | None, Option(help="The least share of baskets behind a rule.")] = None,
+    min_count: Annotated[int | None, Option(help="The least number of baskets behind a rule. [default: 20]")] = None,
+    min_confidence: Annotated[float, Option(help="The least confidence of a rule.")] = 0.05,
+    max_length: Annotated[int, Option(help="The most items in a rule.")] = 3,
+    max_basket: Annotated[int, Option(help="Leave larger baskets out of the mining.")] = 100,
+    rank_by: Annotated[str, Option(help="lift, lift_low, confidence, added_value, ...")] = "lift",
+    slots: Annotated[int, Option(help="The most coupons on one receipt.")] = 1,
+    offers: Annotated[
+        Path | None, Option(metavar="FILE", help="Allocate by value: coupon, margin, discount, response.")
+    ] = None,
+    budget: Annotated[float | None, Option(help="With --offers: the most that the coupons may cost.")] = None,
+    max_prints: Annotated[int | None, Option(help="With --offers: the most prints of each coupon.")] = None,
+    decimal: shared.Decimal = None,
+    dayfirst: shared.Dayfirst = None,
+    separator: shared.Separator = None,
+    sheet: shared.Sheet = None,
+    encoding: shared.Encoding = "utf-8",
+    as_json: shared.AsJson = False,
+    report: shared.Report = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write each receipt's coupons as CSV.")] = None,
+) -> None:
+    """Mine rules, test them on the later baskets, and choose each receipt's coupon."""
+    if offers is None and (budget is not None or max_prints is not None):
+        raise InputError("--budget and --max-prints need --offers, a table of coupon, margin, discount and response.")
+    shared.check_outputs([file, *filter(None, (receipts, offers))], report, out)
+    from segflow.coupons.campaign import Campaign
+    from segflow.coupons.mining import Mining
+
+    mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
+    styles: dict[str, Any] = {"decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
+    reading = {
+        "basket": basket,
+        "item": item,
+        "date": date,
+        "quantity": quantity,
+        "layout": layout,
+        "separator": separator,
+        "sheet": sheet,
+    }
+    with shared.waiting("Reading the baskets"):
+        lines = sf.read_baskets(file, **reading, **styles)
+        given = lines if receipts is None else sf.read_baskets(receipts, **reading, **styles)
+        terms = (
+            None
+            if offers is None
+            else sf.read_table(offers, as_text=["coupon"] * (lines["item"].dtype.kind == "O"), **styles)
+        )
+    with shared.waiting("Mining and testing rules"):
+        campaign = Campaign.plan(lines, given, mining, rank_by, slots, terms, budget, max_prints)
+    shared.finish(campaign, as_json, report)
+    if out is not None:
+        shared.write(out, [campaign.coupons.drop(columns=["antecedents", "consequents"], errors="ignore")])

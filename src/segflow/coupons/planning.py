@@ -1,0 +1,128 @@
+"""Solve an allocation: price first, fix the choices that are clear, and give HiGHS the rest.
+
+The whole binary model is out of reach for a large retailer, but at the right prices nearly every receipt's choice is
+plain. So the model is solved on the close calls alone, which improves the prices, until the plan meets the bound.
+"""
+
+import numpy as np
+
+from segflow.coupons.market import Market, Prices, Pricing
+from segflow.errors import SolverError
+from segflow.flows.all_arcs import TUNING
+from segflow.flows.problem import build_and_compile
+from segflow.solver.integer import branch_and_bound
+from segflow.solver.meter import Meter
+from segflow.solver.program import spread
+from segflow.solver.session import Session
+
+CLOSE_ENOUGH = 2e-4
+"""The gap at which a problem that is too large to solve exactly counts as solved."""
+
+_RELAXED = 20_000  # candidates in one linear program
+_EXACT = 400  # candidates in one binary program
+_ROUNDS, _NODES = 8, 2_000
+
+
+class Planner:
+    """The best plan and the best bound so far. Both are valid at every step, so a limit can stop the work anywhere."""
+
+    def __init__(self, market: Market, meter: Meter) -> None:
+        self.market, self.meter = market, meter
+        self.chosen = np.zeros(len(market), bool)
+        self.pricing = market.priced(Prices(0.0, np.zeros(len(market.prints))))
+        self.bound = self.pricing.bound
+
+    @property
+    def value(self) -> float:
+        return float(self.market.value[self.chosen].sum())
+
+    def run(self) -> None:
+        """Improve both for as long as it pays, and as the solver's limits allow."""
+        try:
+            self._improve()
+        except SolverError:  # a limit was reached
+            self._offer(self.pricing.wanted, self.pricing)
+
+    def _improve(self) -> None:
+        market = self.market
+        if len(market) <= _RELAXED:
+            pricing = self._relax(np.ones(len(market), bool))
+        else:
+            pricing = self._price(self._sampled_prices())
+            self._offer(pricing.wanted, pricing)
+            for _ in range(_ROUNDS):
+                if self.value >= self.bound * (1 - CLOSE_ENOUGH):
+                    break
+                pricing = self._relax(self._closest(pricing, _RELAXED))
+        # A candidate whose regret is above the gap is decided. If few are not, they can be solved exactly.
+        undecided = self.pricing.regret <= self.pricing.bound - self.value + 1e-9 * self.bound
+        if self.value < self.bound * (1 - 1e-12) and undecided.sum() <= _EXACT:
+            self.bound = min(self.bound, max(self._branch(undecided, self.pricing.wanted), self.value))
+        elif self.value < self.bound * (1 - CLOSE_ENOUGH):
+            self._branch(self._closest(self.pricing, _EXACT), self.chosen)
+
+    def _closest(self, pricing: Pricing, count: int) -> np.ndarray:
+        """Mark the candidates where the plan goes most against the prices, and then the closest calls."""
+        doubt = np.where(self.chosen == pricing.wanted, pricing.regret, -pricing.regret)
+        free = np.zeros(len(doubt), bool)
+        free[np.argpartition(doubt, min(count, len(doubt)) - 1)[:count]] = True
+        touched = np.bincount(self.market.receipt[free], minlength=len(self.market.slots)) > 0
+        # To take a coupon a receipt may have to give up the one that it has.
+        return free | (touched[self.market.receipt] & self.chosen)
+
+    def _sampled_prices(self) -> Prices:
+        market = self.market
+        drawn = np.random.default_rng(0).random(len(market.slots)) < _RELAXED / len(market)
+        free = drawn[market.receipt]
+        share = free.mean()
+        return (
+            self._linear(market.part(free, market.slots, market.prints * share, market.budget * share))[1]
+            if free.any()
+            else self.pricing.prices
+        )
+
+    def _linear(self, part: Market) -> tuple[np.ndarray, Prices]:
+        model, compiled = build_and_compile(part.model, self.meter)
+        answer = Session(compiled.program, self.meter, TUNING).solve()
+        capped = dict(model.within_prints.items())
+        rows = [capped.get(coupon) for coupon in model.COUPONS] + [model.component("within_budget")]
+        prices = np.maximum(-spread(answer.duals, compiled.constraints, rows), 0)
+        return spread(answer.x, compiled.variables, model.give.values()), Prices(float(prices[-1]), prices[:-1])
+
+    def _relax(self, free: np.ndarray) -> Pricing:
+        """Solve the linear program of the free candidates, with the others as the plan has them, and round it."""
+        fixed = self.chosen & ~free
+        shares, prices = self._linear(self.market.part(free, *self.market.left_by(fixed)))
+        fixed[free] = shares > 1 - 1e-9
+        pricing = self._price(prices)
+        self._offer(fixed, pricing)
+        return pricing
+
+    def _branch(self, free: np.ndarray, others: np.ndarray) -> float:
+        """Solve the binary program of the free candidates. Return the most that any plan with the ``others`` earns."""
+        fixed = others & ~free
+        part = self.market.part(free, *self.market.left_by(fixed))
+        model, compiled = build_and_compile(part.model, self.meter)
+        x, least = branch_and_bound(compiled.program, compiled.integer, np.ones(len(part)), self.meter, nodes=_NODES)
+        most = float(self.market.value[fixed].sum()) - least
+        fixed[free] = spread(x, compiled.variables, model.give.values()) > 0.5
+        self._offer(fixed, self.pricing)
+        return most
+
+    def _price(self, prices: Prices) -> Pricing:
+        with self.meter.stage("price"):
+            self.meter.pricing_rounds += 1
+            pricing = self.market.priced(prices)
+        if pricing.bound < self.pricing.bound:
+            self.pricing, self.bound = pricing, min(self.bound, pricing.bound)
+        return pricing
+
+    def _offer(self, proposal: np.ndarray, pricing: Pricing) -> None:
+        """Keep as much of a proposal as the limits allow, fill what is left, and take the result if it is better."""
+        market, first = self.market, np.flatnonzero(proposal)
+        plan = market.filled(np.zeros(len(market), bool), first[np.argsort(-pricing.regret[first], kind="stable")])
+        slots, prints, _ = market.left_by(plan)
+        rest = np.flatnonzero((slots[market.receipt] >= 1) & (prints[market.coupon] >= 1) & ~plan)
+        plan = market.filled(plan, rest[np.argsort(-pricing.net[rest], kind="stable")])
+        if market.value[plan].sum() > self.value:
+            self.chosen = plan

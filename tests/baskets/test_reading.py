@@ -1,0 +1,76 @@
+import pandas as pd
+import pytest
+
+import segflow as sf
+
+INVOICES = """Invoice No;Stock Code;Qty;Date
+07;007;1;13.01.2024
+07;85a;2;13.01.2024
+C8;007;-1;14.01.2024
+9;85A;1;15.01.2024
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="baskets.csv", **options):
+        (tmp_path / name).write_bytes(text.encode())
+        return sf.read_baskets(tmp_path / name, **options)
+
+    return read
+
+
+def lists(table):
+    return table.groupby("basket", sort=False)["item"].agg(list).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"ham, smoked",007\n007\n',
+        '\ufeff"ham, smoked", 007 ,\r\n\r\n007,,\r\n',
+        "ham, smoked;007\n007;\n",
+        "ham, smoked\t007\r007",
+        'Item 1,Item 2\n"ham, smoked",007\n007,\n',
+    ],
+)
+def test_items_stay_as_typed(read, text):
+    assert lists(read(text)) == [["ham, smoked", "007"], ["007"]]
+
+
+def test_spaces_part_numbers_and_are_otherwise_asked_about(read):
+    assert lists(read("1 2 \n03\n")) == [["1", "2"], ["03"]]
+    with pytest.raises(sf.InputError, match="--separator"):
+        read("whole milk\ntea\n")
+    assert lists(read("whole milk\ntea\n", separator=",")) == [["whole milk"], ["tea"]]
+
+
+def test_invoice_lines_without_their_returns(read):
+    table = read("Sales\n" + INVOICES)
+    assert (lists(table), table["basket"].tolist()) == ([["007", "85a"], ["85A"]], ["07", "07", "9"])
+    assert table["date"].dt.day.tolist() == [13, 13, 15]
+    assert "Left out: returned lines (1)." in table.attrs["notes"]
+
+
+def test_a_table_with_unusual_names_is_not_read_as_baskets(read):
+    text = "Bon,Ware\n1,tea\n1,jam\n2,tea\n3,jam\n3,tea\n"
+    with pytest.raises(sf.InputError, match="--basket and --item"):
+        read(text)
+    assert lists(read(text, basket="bon", item="ware")) == [["tea", "jam"], ["tea"], ["tea", "jam"]]
+
+
+def test_workbooks_and_parquet(tmp_path):
+    lines = pd.DataFrame({"basket": [1, 1, 2], "item": ["007", "tea", "tea"]})
+    lines.to_excel(tmp_path / "lines.xlsx", index=False)
+    lines.to_parquet(tmp_path / "lines.parquet")
+    assert (
+        lists(sf.read_baskets(tmp_path / "lines.xlsx"))
+        == lists(sf.read_baskets(tmp_path / "lines.parquet"))
+        == lists(lines)
+    )
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "empty"), ('a,"b\nc,d\ne\n', "quote")])
+def test_a_broken_file_is_explained(read, text, message):
+    with pytest.raises(sf.InputError, match=message):
+        read(text)
