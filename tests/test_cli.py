@@ -101,6 +101,7 @@ def test_coupons_by_rule_and_under_a_budget(run, tmp_path):
     ]
     assert 4.9 < plan["cost"] == pytest.approx(pd.read_csv("c.csv")["cost"].sum())
     assert plan["cost"] <= 5
+    assert "salsa" not in run("coupons", "lines.csv", "--exclude", "salsa", "--json")[1]["prints"]
     assert "No rule reaches the thresholds" in run("coupons", "new.csv")[1]
 
 

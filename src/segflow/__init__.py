@@ -9,8 +9,38 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from segflow import datasets as datasets
     from segflow import models as models
+    from segflow.baskets.itemsets import frequent_itemsets as frequent_itemsets
+    from segflow.baskets.reading import read_baskets as read_baskets
+    from segflow.baskets.rules import association_rules as association_rules
+    from segflow.coupons.allocation import allocate_coupons as allocate_coupons
+    from segflow.coupons.backtest import backtest_coupons as backtest_coupons
+    from segflow.coupons.choice import choose_coupons as choose_coupons
+    from segflow.coupons.offers import coupon_candidates as coupon_candidates
+    from segflow.coupons.result import Allocation as Allocation
     from segflow.errors import InputError as InputError
+    from segflow.errors import SegflowError as SegflowError
+    from segflow.errors import SolverError as SolverError
+    from segflow.flows.closed_form import emd_1d as emd_1d
+    from segflow.flows.distance import emd as emd
+    from segflow.flows.lab import compare_solvers as compare_solvers
+    from segflow.flows.matrix import emd_matrix as emd_matrix
+    from segflow.flows.network import min_cost_flow as min_cost_flow
+    from segflow.flows.result import Transport as Transport
+    from segflow.flows.shipping import transport as transport
+    from segflow.personas.estimator import Personas as Personas
+    from segflow.reports.page import write_report as write_report
+    from segflow.reports.plotting import plot as plot
+    from segflow.segments.comparison import compare as compare
+    from segflow.segments.comparison import compare_groups as compare_groups
+    from segflow.segments.result import Comparison as Comparison
+    from segflow.segments.result import GroupComparison as GroupComparison
+    from segflow.solver.options import SolverOptions as SolverOptions
+    from segflow.solver.solution import Solution as Solution
+    from segflow.solver.solution import solve as solve
+    from segflow.tables.invoices import customer_table as customer_table
+    from segflow.tables.reader import read_table as read_table
 
 _HOMES = {
     "baskets.itemsets": ["frequent_itemsets"],

@@ -134,6 +134,11 @@ def test_small_known_answers():
     assert set(lean["antecedents"]) == {("a",), ("b",)}
 
 
+def test_large_baskets_can_be_left_out():
+    found = sf.frequent_itemsets([["a", "b"], range(50)], 1, max_basket=2)
+    assert (len(found), found.attrs["notes"]) == (3, ["Left out: from the mining, baskets of over 2 items (1)."])
+
+
 def test_nothing_frequent_is_an_empty_table_and_no_coupon():
     rules = sf.association_rules([["a", "b"]])
     assert (list(sf.frequent_itemsets([["a"]])), len(rules), "lift" in rules) == (

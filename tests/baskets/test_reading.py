@@ -74,3 +74,10 @@ def test_workbooks_and_parquet(tmp_path):
 def test_a_broken_file_is_explained(read, text, message):
     with pytest.raises(sf.InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("title", ["Baskets of May\nExported: today\n\n", "sep=,\n", "# from the tills\n"])
+def test_a_title_is_no_basket(read, title):
+    table = read(title + "tea,jam\nTea\njam,tea,milk\n" * 2)
+    assert lists(table) == [["tea", "jam"], ["Tea"], ["jam", "tea", "milk"]] * 2
+    assert ["above the baskets" in note or "'Tea'" in note for note in table.attrs["notes"]] == [False, True, True]

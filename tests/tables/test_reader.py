@@ -60,6 +60,8 @@ def test_ordinary_ways_to_save_give_the_same_table(read, text):
         ("Customers, March\n\n" + CLEAN, "above the header"),
         ("Customers,,\nExported:,2024-05-01,\n,,\n" + CLEAN, "above the header"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "above the header"),
+        (CLEAN.replace("joined\n", "joined\n,EUR,\n"), "units"),
+        (CLEAN.replace("joined\n", "joined\n----,-,\n"), "empty rows"),
         (CLEAN + "Total,1289.75,\n", "total rows"),
         (CLEAN + ",1289.75,\n", "total rows"),
         (CLEAN.replace("Gold,30", "Subtotal,1257.5,\nGold,30"), "total rows"),

@@ -152,5 +152,6 @@ def _singles(counts: np.ndarray) -> Level:
 def _too_many(min_count: int, size: int) -> InputError:
     return InputError(
         f"A minimum count of {min_count:,} gives more than the limit of {MAX_ITEMSETS:,} itemsets, by length {size}. "
-        f"Raise min_support or min_count, set max_length to {size - 1} or less, or leave out very large baskets."
+        f"Raise min_support or min_count, set max_length to {size - 1} or less, or leave out large baskets with "
+        "max_basket."
     )

@@ -17,6 +17,7 @@ def frequent_itemsets(
     *,
     min_count: int | None = None,
     max_length: int | None = None,
+    max_basket: int | None = None,
     kind: str = "all",
     basket: Hashable = "basket",
     item: Hashable = "item",
@@ -32,6 +33,8 @@ def frequent_itemsets(
         The least share, or number, of baskets; both are inclusive. With neither, the count is 20.
     max_length
         The most items in a set.
+    max_basket
+        Leave out baskets of more items than this. A few wholesale orders can make most of the itemsets.
     kind
         ``"all"``, ``"closed"`` (no superset has the same count) or ``"maximal"`` (no superset is frequent).
     basket, item
@@ -47,9 +50,9 @@ def frequent_itemsets(
     3  (milk, tea)      2     0.50
     """
     check_choice("kind", kind, ("all", "closed", "maximal"))
-    threshold = Threshold(min_support, min_count, max_length)
+    threshold = Threshold(min_support, min_count, max_length, max_basket)
     if kind != "all" and max_length is not None:  # whether the longest sets qualify depends on their supersets
-        threshold = Threshold(min_support, min_count, max_length + 1)
+        threshold = Threshold(min_support, min_count, max_length + 1, max_basket)
     found = frequent(baskets, basket, item, threshold)
     itemsets, counts = [], []
     for size, level in enumerate(found.levels[:max_length], 1):

@@ -1,7 +1,7 @@
 """From baskets and thresholds to frequent itemsets, in memory or over the partitions of a Dask DataFrame."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from numbers import Real
@@ -13,7 +13,7 @@ import pandas as pd
 from segflow.baskets import apriori
 from segflow.baskets.apriori import Level
 from segflow.baskets.encoding import Baskets, as_baskets, labels, long_columns
-from segflow.errors import InputError, check_count, listing
+from segflow.errors import InputError, check_count, left_out, listing
 from segflow.partitions import each_part, is_dask, summed
 from segflow.tables.invoices import role_column
 
@@ -27,6 +27,7 @@ class Threshold:
     min_support: float | None
     min_count: int | None
     max_length: int | None
+    max_basket: int | None = None
 
     def __post_init__(self) -> None:
         if self.min_support is not None and not (isinstance(self.min_support, Real) and 0 < self.min_support <= 1):
@@ -34,7 +35,7 @@ class Threshold:
                 f"min_support must be a share above 0 and at most 1, not {self.min_support!r}. "
                 "For a number of baskets, use min_count."
             )
-        for name in ("min_count", "max_length"):
+        for name in ("min_count", "max_length", "max_basket"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
 
@@ -75,7 +76,7 @@ def frequent(
 ) -> Frequent:
     """Find the frequent itemsets. With ``wanted`` items, only those that their rules need are sure to be found."""
     table: Any = whole_baskets(given, basket, item) if is_dask(given) else as_baskets(given, basket, item)
-    read = partial(as_baskets, basket=basket, item=item)
+    read = partial(_read, basket, item, threshold.max_basket)
     surveys = each_part(table, partial(_survey, read))
     baskets, counts = sum(survey[0] for survey in surveys), surveys[0][1]
     if len(surveys) > 1:
@@ -120,6 +121,15 @@ def whole_baskets(table: Any, basket: Hashable, item: Hashable) -> Any:
     key = table[columns[0]]
     key = key if key.dtype.kind in "iu" else key.astype(str).str.strip()
     return table.assign(_basket_key=key).shuffle("_basket_key").drop(columns="_basket_key")
+
+
+def _read(basket: Hashable, item: Hashable, max_basket: int | None, part: Any) -> Baskets:
+    found = as_baskets(part, basket, item)
+    if max_basket is None:
+        return found
+    small = np.flatnonzero(found.sizes <= max_basket)
+    said = left_out(len(found) - len(small), f"from the mining, baskets of over {max_basket} items")
+    return replace(found.take(small), notes=found.notes + said)
 
 
 def _survey(read: Any, part: Any) -> tuple[int, pd.Series, list[str]]:

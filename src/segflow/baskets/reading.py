@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Hashable
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import as_baskets
-from segflow.errors import InputError, check_choice, listing
+from segflow.errors import InputError, check_choice, left_out, listing
 from segflow.partitions import is_dask
 from segflow.tables.invoices import identities, measured, role_column
 from segflow.tables.reader import PARQUET, check_separator, opening, read_columns
 from segflow.tables.splitting import SEPARATORS, WORKBOOKS, first_rows, read_text, workbook_rows
+from segflow.tables.text import keys_of
 
 _NUMBERED = re.compile(r"(items?|products?|articles?)[ _]?\d+", re.IGNORECASE)
 
@@ -65,7 +67,7 @@ def read_baskets(
         if layout == "baskets" or not (is_table or layout == "invoices" or any(given.values())):
             rows = _basket_rows(file, layout == "baskets", separator, sheet, encoding)
             if rows is not None:
-                return _from_rows(file, rows)
+                return _from_rows(file, rows, layout == "baskets")
     roles: dict[str, Hashable] = {}
 
     def choose(header: list[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
@@ -97,7 +99,7 @@ def _purchases(lines: pd.DataFrame, roles: dict[str, Hashable]) -> pd.DataFrame:
         table["date"] = pd.to_datetime(np.round(basket_days(lines, "basket", "date", found.names) * 86400), unit="s")[
             rows
         ]
-    table.attrs["notes"] = notes
+    table.attrs["notes"] = notes + _lookalikes(found.items)
     return table
 
 
@@ -117,7 +119,8 @@ def _basket_rows(
         rows: Any = workbook_rows(file, sheet)
         glance = rows[:300]
     else:
-        text = read_text(file, encoding)
+        # Differences that nobody can see, and so nobody typed, do not make two items.
+        text = unicodedata.normalize("NFC", read_text(file, encoding)).replace("\u00a0", " ")
         separator = separator or _separator(file, text)
         glance, rows = (
             first_rows(text, separator)[0],
@@ -126,25 +129,18 @@ def _basket_rows(
     if not certain and any(role_column(row, "basket", None) and role_column(row, "item", None) for row in glance[:20]):
         return None
     try:
-        rows = [cells for row in rows if any(cells := [cell.strip() for cell in row])]
+        rows = [[cell.strip() for cell in row] for row in rows]
     except csv.Error:
         rows = [["\n\n"]]
     if any("\n" in cell or "\r" in cell for cell in set(chain.from_iterable(rows))):
         raise InputError(f"{file.name} has an item that runs over several lines. Close or remove its quote.")
-    if not certain and _has_header(rows):
-        raise InputError(
-            f"{file.name} seems to start with a header or a title: {listing(filter(None, rows[0]))}. "
-            "For invoice lines, name the columns with "
-            "--basket and --item. If every line is a basket, say --layout baskets. (In Python: "
-            "basket=, item=, layout=.)"
-        )
     return rows
 
 
 def _has_header(rows: list[list[str]]) -> bool:
     """Tell a table from baskets: its rows are equally wide, and what the first holds never comes again."""
     body = rows[1:1000]
-    if len(body) < 4 or len(set(map(len, body[:-3]))) > 1 or len(body[0]) < 2 or any(map(_NUMBERED.fullmatch, rows[0])):
+    if len(body) < 4 or len(set(map(len, body[:-3]))) > 1 or len(body[0]) < 2:
         return False
     below = [cell for row in body for cell in row if cell]
     return len(set(below)) < len(below) and not set(rows[0]) & set(chain.from_iterable(rows[1:])) - {""}
@@ -164,21 +160,48 @@ def _separator(file: Path, text: str) -> str:
     )
 
 
-def _from_rows(file: Path, rows: list[list[str]]) -> pd.DataFrame:
-    numbered = (
-        bool(rows)
-        and all(map(_NUMBERED.fullmatch, filter(None, rows[0])))
-        and not set(rows[0]) & set(chain.from_iterable(rows[1:])) - {""}
-    )
-    rows = rows[1:] if numbered and len(rows) > 1 else rows
+def _from_rows(file: Path, rows: list[list[str]], certain: bool) -> pd.DataFrame:
+    above = 0 if certain else _preamble(rows)
+    notes = ["Read as one basket a line.", *left_out(sum(map(any, rows[:above])), "lines above the baskets")]
+    rows = [row for row in rows[above:] if any(row)]
     if not rows:
         raise InputError(f"{file.name} is empty. It needs a basket on each line.")
+    if not certain and _has_header(rows):
+        raise InputError(
+            f"{file.name} seems to start with a header or a title: {listing(filter(None, rows[0]))}. "
+            "For invoice lines, name the columns with "
+            "--basket and --item. If every line is a basket, say --layout baskets. (In Python: "
+            "basket=, item=, layout=.)"
+        )
+    sizes = [len(row) for row in rows]
     table = pd.DataFrame(
-        {
-            "basket": np.repeat(np.arange(1, len(rows) + 1), [len(row) for row in rows]),
-            "item": list(chain.from_iterable(rows)),
-        }
+        {"basket": np.repeat(np.arange(1, len(rows) + 1), sizes), "item": list(chain.from_iterable(rows))}
     )
     table = table[table["item"] != ""].reset_index(drop=True)
-    table.attrs["notes"] = [f"Read as one basket a line{', below a header' * numbered}."]
+    table.attrs["notes"] = notes + _lookalikes(table["item"].unique())
     return table
+
+
+def _preamble(rows: list[list[str]]) -> int:
+    """Count the leading lines that are no baskets: a title, remarks, or a header such as ``Item 1, Item 2``.
+
+    What they hold never comes again, and they are marked: by their form, or by an empty line below them.
+    """
+    above = 0
+    for k, row in enumerate(rows[:10], 1):
+        filled = [cell for cell in row if cell]
+        if filled and not set(filled).isdisjoint(chain.from_iterable(islice(rows, k, None))):
+            break
+        is_marked = all(map(_NUMBERED.fullmatch, filled)) or (k == above + 1 and filled[0].startswith(("sep=", "# ")))
+        if is_marked and sum(map(any, rows[k : k + 20])) >= (1 if filled else 5):
+            above = k
+    return above
+
+
+def _lookalikes(items: Any) -> list[str]:
+    """Items stay as typed, so say when some differ only in case or spacing."""
+    names = pd.Series(list(items), dtype=object)
+    alike = names[pd.Index(keys_of(names)).duplicated(keep=False)].sort_values(
+        key=lambda part: pd.Series(keys_of(part))
+    )
+    return [f"Kept apart, though they differ only in case or spacing: {listing(alike, 4)}."] if len(alike) else []

@@ -46,6 +46,7 @@ def association_rules(
     min_confidence: float = 0,
     min_lift: float = 0,
     max_length: int | None = None,
+    max_basket: int | None = None,
     max_consequents: int | None = None,
     consequents: Iterable[Hashable] | None = None,
     drop_redundant: bool = False,
@@ -59,7 +60,7 @@ def association_rules(
 
     Parameters
     ----------
-    baskets, min_support, min_count, max_length, basket, item
+    baskets, min_support, min_count, max_length, max_basket, basket, item
         As in :func:`frequent_itemsets`. ``max_length`` counts both sides.
     min_confidence, min_lift
         Inclusive thresholds.
@@ -83,7 +84,7 @@ def association_rules(
     if max_consequents is not None:
         check_count("max_consequents", max_consequents)
     wanted = None if consequents is None else one_or_many(consequents)
-    found = frequent(baskets, basket, item, Threshold(min_support, min_count, max_length), wanted)
+    found = frequent(baskets, basket, item, Threshold(min_support, min_count, max_length, max_basket), wanted)
     levels, allowed = (
         found.levels,
         np.ones(len(found.items), bool) if wanted is None else found.items.isin(wanted),

@@ -18,6 +18,7 @@ def coupons(
     quantity: shared.Role = None,
     layout: Annotated[str, Option(help="baskets, invoices or auto.")] = "auto",
     receipts: Annotated[Path | None, Option(metavar="FILE", help="Choose coupons for these receipts instead.")] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="Ignore an item, such as postage.")] = None,
     min_support: Annotated[float | None, Option(help="The least share of baskets behind a rule.")] = None,
     min_count: Annotated[int | None, Option(help="The least number of baskets behind a rule. [default: 20]")] = None,
     min_confidence: Annotated[float, Option(help="The least confidence of a rule.")] = 0.05,
@@ -48,7 +49,7 @@ def coupons(
 
     mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
     styles: dict[str, Any] = {"decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
-    reading = {
+    reading: dict[str, Any] = {
         "basket": basket,
         "item": item,
         "date": date,
@@ -65,6 +66,8 @@ def coupons(
             if offers is None
             else sf.read_table(offers, as_text=["coupon"] * (lines["item"].dtype.kind == "O"), **styles)
         )
+    if exclude:
+        lines = lines[~lines["item"].astype(str).isin(exclude)]
     with shared.waiting("Mining and testing rules"):
         campaign = Campaign.plan(lines, given, mining, rank_by, slots, terms, budget, max_prints)
     shared.finish(campaign, as_json, report)

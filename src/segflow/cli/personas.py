@@ -57,11 +57,11 @@ def personas(
         else sf.Personas(int(k) if k.isdecimal() else k, columns=shared.listed(columns), kinds=given, random_state=seed)
     )
     reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
-    table = shared.read(file, as_text=[*shared.verbatim(model.kinds or {}), customer], **reading)
     if invoices or any(roles.values()):
-        summed = sf.customer_table(table, **roles)
-        table = summed.reset_index().astype({summed.index.name: str})
-        model.set_params(kinds={**(model.kinds or {}), summed.index.name: "skip"})
+        table = _from_invoices(file, roles, reading)
+        model.set_params(kinds={**(model.kinds or {}), table.columns[0]: "skip"})
+    else:
+        table = shared.read(file, as_text=shared.verbatim(model.kinds or {}), **reading)
     model.set_params(progress=shared.on_terminal())
     if load is None:
         model.fit(table, sample_weight=weights)
@@ -76,12 +76,25 @@ def personas(
         shared.wrote(save)
 
 
+def _from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -> Any:
+    """Read only the columns that have a role, and sum them up for each customer."""
+    from segflow.tables.invoices import role_column
+    from segflow.tables.reader import read_columns
+
+    def choose(header: list[Any]) -> tuple[list[Any], list[Any]]:
+        found = {role: role_column(header, role, name, needed=role == "customer") for role, name in roles.items()}
+        return [name for name in dict.fromkeys(found.values()) if name is not None], [found["customer"]]
+
+    with shared.waiting("Summing up the invoices"):
+        return sf.customer_table(read_columns(file, choose, **reading), **roles).reset_index()
+
+
 def _labelled(model: Any, table: Any) -> Any:
     """Yield the rows' identifiers, or else their numbers, with each one's persona."""
     from segflow.partitions import parts
     from segflow.tables.names import similar_column
 
-    skipped = [name for name, why in model.skipped_.items() if why.startswith(("an identifier", "skipped on"))]
+    skipped = [name for name, why in model.skipped_.items() if why.startswith(("an identifier", "on request"))]
     keys = [column for name in skipped if (column := similar_column(table.columns, name)) is not None]
     done = 0
     for part in parts(table):

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,7 +45,7 @@ def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
     return found
 
 
-def verbatim(kinds: dict[str, Any]) -> list[str]:
+def verbatim(kinds: Mapping[Any, Any]) -> list[str]:
     """Return the columns whose given kind means that their cells must stay as typed."""
     return [name for name, kind in kinds.items() if kind in ("categorical", "skip") or isinstance(kind, list)]
 

@@ -114,12 +114,13 @@ def _in_time(
 
 
 def _hide(receipts: Baskets, seed: int) -> tuple[Baskets, np.ndarray]:
-    matrix = receipts.matrix.tocsr()
+    items = receipts.items[np.argsort([str(item) for item in receipts.items], kind="stable")]
+    matrix = receipts.on(items).tocsr()  # in an order that does not depend on that of the lines
     at = matrix.indptr[:-1] + np.random.default_rng(seed).integers(np.diff(matrix.indptr))
     hidden = matrix.indices[at]
     matrix.data[at] = False
     matrix.eliminate_zeros()
-    return replace(receipts, matrix=matrix.tocsc()), hidden
+    return replace(receipts, matrix=matrix.tocsc(), items=items), hidden
 
 
 def _measures(ranked: pd.DataFrame, shown: Baskets, hidden: np.ndarray) -> dict[str, Any]:

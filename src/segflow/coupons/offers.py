@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import labels
@@ -40,11 +41,11 @@ def coupon_candidates(
     0       0    tea    0.2   0.1
     """
     offers = check_table("offers", offers)
-    coupons = labels(offers[find_column(offers, "coupon", "a column of offers")])
-    margin, discount, response = (
-        numbers(name, offers[find_column(offers, name, "a column of offers")], signed=name == "margin")
-        for name in ("margin", "discount", "response")
-    )
+    needed = [find_column(offers, name, "a column of offers") for name in ("coupon", "margin", "discount", "response")]
+    if (gaps := np.flatnonzero(offers[needed].isna().any(axis=1))).size:
+        raise InputError(f"offers lacks a coupon, margin, discount or response in its row {gaps[0] + 1}. Fill it in.")
+    coupons = labels(offers[needed[0]])
+    margin, discount, response = (numbers(name, offers[name], signed=name == needed[1]) for name in needed[1:])
     if not coupons.is_unique:
         raise InputError(f"offers lists {listing(coupons[coupons.duplicated()])} twice. Keep one row for each coupon.")
     if (response > 1).any():

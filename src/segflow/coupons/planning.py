@@ -5,6 +5,7 @@ plain. So the model is solved on the close calls alone, which improves the price
 """
 
 import numpy as np
+from scipy import optimize
 
 from segflow.coupons.market import Market, Prices, Pricing
 from segflow.errors import SolverError
@@ -18,9 +19,10 @@ from segflow.solver.session import Session
 CLOSE_ENOUGH = 2e-4
 """The gap at which a problem that is too large to solve exactly counts as solved."""
 
-_RELAXED = 20_000  # candidates in one linear program
+_RELAXED = 8_000  # candidates in one linear program
 _EXACT = 400  # candidates in one binary program
-_ROUNDS, _NODES = 8, 2_000
+_WIDENING = (1, 2, 4, 8, 8, 8)  # of each further linear program: ties can leave many calls equally close
+_NODES = 60_000  # times candidates, in one binary program
 
 
 class Planner:
@@ -48,12 +50,13 @@ class Planner:
         if len(market) <= _RELAXED:
             pricing = self._relax(np.ones(len(market), bool))
         else:
-            pricing = self._price(self._sampled_prices())
+            self._descend()
+            pricing = self.pricing
             self._offer(pricing.wanted, pricing)
-            for _ in range(_ROUNDS):
+            for widening in _WIDENING:
+                pricing = self._relax(self._closest(pricing, widening * _RELAXED))
                 if self.value >= self.bound * (1 - CLOSE_ENOUGH):
-                    break
-                pricing = self._relax(self._closest(pricing, _RELAXED))
+                    return
         # A candidate whose regret is above the gap is decided. If few are not, they can be solved exactly.
         undecided = self.pricing.regret <= self.pricing.bound - self.value + 1e-9 * self.bound
         if self.value < self.bound * (1 - 1e-12) and undecided.sum() <= _EXACT:
@@ -64,22 +67,29 @@ class Planner:
     def _closest(self, pricing: Pricing, count: int) -> np.ndarray:
         """Mark the candidates where the plan goes most against the prices, and then the closest calls."""
         doubt = np.where(self.chosen == pricing.wanted, pricing.regret, -pricing.regret)
+        doubt += 1e-9 * self.market.value.mean() * np.random.default_rng(self.meter.pricing_rounds).random(len(doubt))
         free = np.zeros(len(doubt), bool)
         free[np.argpartition(doubt, min(count, len(doubt)) - 1)[:count]] = True
         touched = np.bincount(self.market.receipt[free], minlength=len(self.market.slots)) > 0
         # To take a coupon a receipt may have to give up the one that it has.
         return free | (touched[self.market.receipt] & self.chosen)
 
-    def _sampled_prices(self) -> Prices:
-        market = self.market
-        drawn = np.random.default_rng(0).random(len(market.slots)) < _RELAXED / len(market)
-        free = drawn[market.receipt]
-        share = free.mean()
-        return (
-            self._linear(market.part(free, market.slots, market.prints * share, market.budget * share))[1]
-            if free.any()
-            else self.pricing.prices
-        )
+    def _descend(self) -> None:
+        """Lower the bound by L-BFGS. Over many receipts it is nearly smooth in the prices, with the slack as slope."""
+        market, worth = self.market, float(self.market.value.mean())
+        limited = np.isfinite(np.append(market.budget, market.prints))
+        use = np.append(np.sum(market.cost**2), np.bincount(market.coupon, minlength=len(market.prints)))
+        unit = worth / np.sqrt(np.where(use > 0, use, 1))
+
+        def bound(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            prices = scaled * unit
+            pricing = self._price(Prices(float(prices[0]), prices[1:]))
+            _, prints, budget = market.left_by(pricing.wanted)
+            return pricing.bound / worth, np.where(limited, np.append(budget, prints), 0) * unit / worth
+
+        if limited.any():
+            ranges, steps = optimize.Bounds(0, np.where(limited, np.inf, 0)), {"maxfun": 40, "maxcor": 30, "ftol": 1e-7}
+            optimize.minimize(bound, np.zeros(len(unit)), jac=True, bounds=ranges, method="L-BFGS-B", options=steps)
 
     def _linear(self, part: Market) -> tuple[np.ndarray, Prices]:
         model, compiled = build_and_compile(part.model, self.meter)
@@ -103,7 +113,9 @@ class Planner:
         fixed = others & ~free
         part = self.market.part(free, *self.market.left_by(fixed))
         model, compiled = build_and_compile(part.model, self.meter)
-        x, least = branch_and_bound(compiled.program, compiled.integer, np.ones(len(part)), self.meter, nodes=_NODES)
+        x, least = branch_and_bound(
+            compiled.program, compiled.integer, np.ones(len(part)), self.meter, nodes=_NODES // len(part) + 1
+        )
         most = float(self.market.value[fixed].sum()) - least
         fixed[free] = spread(x, compiled.variables, model.give.values()) > 0.5
         self._offer(fixed, self.pricing)

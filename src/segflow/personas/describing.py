@@ -46,7 +46,8 @@ def describe(
         leaning = {name: _leaning(name, profile) for name, (profile, _) in scored.items()}
         contrasts[persona] = {name: leaning[name][0] * score.score for name, (_, score) in scored.items()}
         ranked = sorted(
-            (name for name in scored if name in clustered), key=lambda name: -round(scored[name][1].score, 12)
+            (name for name in scored if name in clustered),
+            key=lambda name: (-round(scored[name][1].score, 12), str(name)),
         )
         ranked = [name for rank, name in enumerate(ranked) if scored[name][1].score >= (SOMEWHAT if rank else 1e-9)]
         traits[persona] = [leaning[name][1] for name in ranked]
@@ -79,6 +80,9 @@ def _leaning(name: Hashable, profile: Profile) -> tuple[int, str]:
     above, below = running.max(), -running.min()
     words = ("late", "early") if profile.kind == "date" else ("high", "low")
     word = words[int(below > above)]
+    everyone = profile.counts[1].sum(axis=0) / profile.counts[1].sum()
+    if abs(profile.shares[0] @ (np.cumsum(everyone) - everyone / 2) - 0.5) > 0.4:  # typically in the outer tenth
+        word = f"very {word}"
     if min(above, below) > max(above, below) / 2:
         word = "mid" if running.argmax() < running.argmin() else "extreme"
     return 1 if above >= below else -1, f"{word} {name}"
@@ -86,11 +90,13 @@ def _leaning(name: Hashable, profile: Profile) -> tuple[int, str]:
 
 def _names(traits: list[list[str]]) -> list[str]:
     """Name each persona by its two leading traits, or by more where two would be called the same."""
-    names = [", ".join(own[:2]) for own in traits]
+    chosen = [own[:2] for own in traits]
     for length in (3, 4):
-        names = [
-            ", ".join(own[:length]) if names.count(name) > 1 else name for name, own in zip(names, traits, strict=True)
+        alike = [sorted(some) for some in chosen]
+        chosen = [
+            own[:length] if alike.count(sorted(some)) > 1 else some for some, own in zip(chosen, traits, strict=True)
         ]
+    names = [", ".join(some) for some in chosen]
     return [f"{name or 'persona'} ({k})" if not name or names.count(name) > 1 else name for k, name in enumerate(names)]
 
 

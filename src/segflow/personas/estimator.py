@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -9,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
+from threadpoolctl import threadpool_limits
 
 from segflow.errors import InputError, check_choice, check_count
 from segflow.partitions import is_dask, summed
@@ -100,7 +103,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         """Find the personas. ``sample_weight`` holds a weight for each row, or names a column."""
         rule, k_range = self._checked_k()
         steps = None if isinstance(rule, int) else k_range[1] - k_range[0] + 2
-        with progress_bar("Finding personas", steps, self.progress) as tick:
+        with progress_bar("Finding personas", steps, self.progress) as tick, _without_overhead():
             customers = Customers.read(X, sample_weight, self.get_params(), self._seed())
             self._keep(*fitting.fit(customers, X, rule, k_range, self._seed(), tick), X)
         return self
@@ -125,7 +128,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
     def update(self, X: Any, sample_weight: Any = None) -> "Personas":
         """Fit again on newer rows, old customers included. Each persona keeps its number and its name."""
         old, table = self.result_, as_table(X, self.result_.columns)
-        with progress_bar("Updating personas", None, self.progress):
+        with progress_bar("Updating personas", None, self.progress), _without_overhead():
             customers = Customers.read(table, sample_weight, self.get_params(), self._seed(), old.features)
             new, labels = fitting.refit(customers, table, old, self._seed())
             moves = table.map_partitions(_moves, old, new) if is_dask(table) else _moves(table, old, new)
@@ -217,6 +220,13 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         if (ends[1] if isinstance(self.k, str) else self.k) > MAX_K:
             raise InputError(f"k is past the limit of {MAX_K} personas. For more clusters, use scikit-learn's KMeans.")
         return self.k if isinstance(self.k, str) else int(self.k), (int(ends[0]), int(ends[1]))
+
+
+@contextmanager
+def _without_overhead() -> Iterator[None]:
+    """A fit is many small runs of k-means. Idle BLAS threads would spin against them, and the input is checked."""
+    with threadpool_limits(1, "blas"), config_context(assume_finite=True, skip_parameter_validation=True):
+        yield
 
 
 def _labels(table: pd.DataFrame, fitted: Fitted) -> pd.Series:

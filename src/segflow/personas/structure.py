@@ -76,7 +76,8 @@ class Evidence:
     def leads_by(self, margin: float, centers: np.ndarray, random: np.random.Generator) -> bool:
         """Tell whether the silhouette beats, by a margin, that of tables like this one that hold no groups."""
         chance = 0.5 / np.sqrt(len(self.places))  # about how much a silhouette varies between samples of this size
-        to_beat, nulls = silhouette(self.places, centers) - margin - chance, []
+        to_beat = silhouette(self.places, centers) - margin - chance
+        nulls: list[float] = []
         while len(nulls) < _NULLS:
             null = self._null(random)
             points = Points.of(null, np.ones(len(null)))

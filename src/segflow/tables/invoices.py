@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, left_out, listing
+from segflow.partitions import is_dask
 from segflow.tables import dates
 from segflow.tables.kinds import FEW_ROWS, classify
 from segflow.tables.names import check_table, find_column
@@ -115,6 +116,8 @@ def customer_table(
     CustomerID
     7              10.0              1    5.0
     """
+    if is_dask(lines):
+        raise InputError("customer_table needs the lines in memory. Pass the columns that it uses, with .compute().")
     lines = check_table("lines", lines)
     notes = list(lines.attrs.get("notes", ()))
     customer, date = (

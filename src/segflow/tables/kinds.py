@@ -75,7 +75,7 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
     if types.is_list_like(kind):
         return _ordered(name, cells, list(kind))
     if kind == "skip":
-        return Column(name, "skip", reason="skipped on request"), nothing
+        return Column(name, "skip", reason="on request"), nothing
     if (
         kind in (None, "ordered")
         and getattr(cells.dtype, "ordered", False)
@@ -107,7 +107,10 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
         column = Column(name, parsed.kind, style=parsed.style, notes=said)
         numbers = _by_row(text, parsed.kind, parsed.values)
     elif kind == "date" and found != "date":
-        raise InputError(f"Column {name!r} holds plain numbers, not dates. Convert it with pd.to_datetime first.")
+        raise InputError(
+            f"Column {name!r} holds plain numbers, not dates. "
+            "Format it as dates in the file, or convert it with pd.to_datetime."
+        )
     return _of_numbers(column, numbers, cells, decided=kind is not None)
 
 

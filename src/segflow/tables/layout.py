@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from segflow.errors import InputError, left_out
 from segflow.tables import numerals
-from segflow.tables.text import Text, among, matching
+from segflow.tables.text import GAPS, Text, among, matching
 
 _FIGURE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,:/ -]*[%)€]?")
 _YEAR = re.compile(r"(19|20)\d\d(-\d\d)?")
+_DRAWN = ["", *(mark * length for mark in "-=_" for length in range(1, 30))]  # a row of these is empty
 _TOTAL = r"(?i)^((grand |overall )?totals?|sum|summe|gesamt|totale?|average|mean)\s*(:.*|\(.*\))?$"
 _SUBTOTAL = r"(?i)^(sub-?total\b.*|.+ (sub)?total|total .+):?$"
 
@@ -64,7 +65,7 @@ def name_columns(header: list[str], columns: list[Text]) -> tuple[dict[str, Text
 def data_rows(columns: dict[str, Text]) -> tuple[np.ndarray, list[str]]:
     """Tell which rows hold data, and say what the others were."""
     texts = list(columns.values())
-    blanks = [text.by_row(among(text.values, [""]), True) for text in texts]
+    blanks = [text.by_row(among(text.values, _DRAWN), True) for text in texts]
     filled: np.ndarray = len(texts) - np.array(blanks).sum(axis=0)
     repeated = np.ones(len(filled), bool)
     for name, text in list(columns.items())[:5]:
@@ -86,6 +87,8 @@ def data_rows(columns: dict[str, Text]) -> tuple[np.ndarray, list[str]]:
             )
 
     keep = (filled > 0) & ~repeated & ~totals
+    units = _are_units(texts, np.flatnonzero(keep)[:6])
+    keep[np.flatnonzero(keep)[: int(units)]] = False
     remarks = 0
     for row in last[::-1]:
         cell = next(_cell(text, row) for text, blank in zip(texts, blanks, strict=True) if not blank[row])
@@ -97,6 +100,7 @@ def data_rows(columns: dict[str, Text]) -> tuple[np.ndarray, list[str]]:
             break
     counts = {
         "empty rows": (filled == 0).sum(),
+        "a row of units below the header": int(units),
         "repeated headers": repeated.sum(),
         "total rows": totals.sum(),
         "remarks below the table": remarks,
@@ -110,6 +114,15 @@ def _cell(text: Text, row: int) -> str:
 
 def _is_figure(text: Text, row: int) -> bool:
     return bool(_FIGURE.fullmatch(_cell(text, row)))
+
+
+def _are_units(texts: list[Text], rows: np.ndarray) -> bool:
+    """Tell whether the first row has no figure, and a word such as EUR on top of a column of them."""
+    if len(rows) < 4 or any(_is_figure(text, rows[0]) for text in texts):
+        return False
+    worded = [text for text in texts if _cell(text, rows[0]).lower() not in GAPS]
+    numeric = [text for text in worded if all(_is_figure(text, row) for row in rows[1:])]
+    return len(numeric) > len(worded) / 2 and not any(re.search(r"\d", _cell(text, rows[0])) for text in worded)
 
 
 def _adds_up(texts: list[Text], keep: np.ndarray, row: int) -> bool:
