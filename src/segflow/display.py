@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,10 +32,10 @@ class View:
             lead = "".join(cell.ljust(width + 2) for cell, width in zip(row, widths, strict=False))
             wrapped = textwrap.wrap(row[-1], max(_WIDTH - len(lead), 40), break_on_hyphens=False) or [""]
             lines += [(lead + wrapped[0]).rstrip(), *(" " * len(lead) + line for line in wrapped[1:])]
-        remarks = [
+        below = [
             line for remark in self.remarks for line in textwrap.wrap(printable(remark), _WIDTH, subsequent_indent="  ")
         ]
-        return "\n".join(lines + [""] * bool(remarks and self.rows) + remarks).rstrip()
+        return "\n".join(lines + [""] * bool(below and self.rows) + below).rstrip()
 
     def html(self) -> str:
         """Lay the table out for a notebook. The classes keep MathJax away from dollar signs."""
@@ -60,6 +60,11 @@ class Shown:
 
     def _repr_html_(self) -> str:
         return self.view().html()
+
+
+def remarks(skipped: Mapping[Any, str], notes: list[str]) -> list[str]:
+    """Say which columns were skipped, and then what was noted."""
+    return [f"Skipped {name} ({reason})." for name, reason in skipped.items()] + notes
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

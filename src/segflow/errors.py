@@ -48,7 +48,9 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise InputError(f"{name} must be one of {listing(choices, 20)}, not {value!r}.")
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
-    """Refuse a value that is not a whole number of at least ``least``."""
+def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse a value that is not a whole number from ``least`` to ``most``."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and value.__index__() > most:
+        raise InputError(f"{name} is {value}, and the limit is {most:,}. Lower it.")

@@ -67,7 +67,10 @@ def test_a_limit_raises_with_its_cause(formulation, method, limit, value):
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
 @pytest.mark.parametrize("method", ["primal", "ipm", "pdlp"])
-def test_ctrl_c_stops_highs(method):
+def test_ctrl_c_stops_highs(method, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def solvers():
         return [thread for thread in threading.enumerate() if thread.name == "segflow-highs"]
 

@@ -100,7 +100,7 @@ def test_whole_weights_act_as_repeated_rows():
 def test_more_personas_than_distinct_rows_is_refused(table):
     with pytest.raises(sf.InputError, match="2 distinct rows"):
         sf.Personas(3).fit(table)
-    assert sf.Personas().fit(table).centers_.iloc[:, 0].tolist() == [0, 5]
+    assert sorted(sf.Personas().fit(table).centers_.iloc[:, 0]) == [0, 5]
 
 
 def test_new_levels_gaps_and_wild_values_get_a_persona(fitted):

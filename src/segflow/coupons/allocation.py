@@ -61,9 +61,7 @@ def allocate_coupons(
         raise InputError(f"candidates must be a DataFrame with the columns {listing(needed)}.")
     if len(candidates) > MAX_CANDIDATES:
         raise InputError(f"candidates is past the limit of {MAX_CANDIDATES:,} rows. Keep fewer for each receipt.")
-    check_count("slots", slots)
-    if slots > MAX_SLOTS:
-        raise InputError(f"slots is {slots}, and the limit is {MAX_SLOTS}.")
+    check_count("slots", slots, most=MAX_SLOTS)
     money = np.inf if budget is None else numbers("budget", budget, allow_inf=True, signed=False)
     if np.ndim(money):
         raise InputError("budget must be one number.")

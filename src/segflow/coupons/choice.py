@@ -55,9 +55,7 @@ def choose_coupons(
     >>> coupons.attrs["uncovered"]
     1
     """
-    check_count("slots", slots)
-    if slots > MAX_SLOTS:
-        raise InputError(f"slots is {slots}, and the limit is {MAX_SLOTS}.")
+    check_count("slots", slots, most=MAX_SLOTS)
     ranked = ranked_rules(qualifying(rules, offers), rank_by)
     matcher = Matcher(ranked["antecedents"].tolist(), ranked["coupon"].tolist())
     table = whole_baskets(receipts, basket, item) if is_dask(receipts) else receipts

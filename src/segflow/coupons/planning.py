@@ -9,11 +9,10 @@ from scipy import optimize
 
 from segflow.coupons.market import Market, Prices, Pricing
 from segflow.errors import SolverError
-from segflow.flows.all_arcs import TUNING
-from segflow.flows.problem import build_and_compile
 from segflow.solver.integer import branch_and_bound
 from segflow.solver.meter import Meter
-from segflow.solver.program import spread
+from segflow.solver.options import NETWORK_TUNING
+from segflow.solver.program import build_and_compile, spread
 from segflow.solver.session import Session
 
 CLOSE_ENOUGH = 2e-4
@@ -93,7 +92,7 @@ class Planner:
 
     def _linear(self, part: Market) -> tuple[np.ndarray, Prices]:
         model, compiled = build_and_compile(part.model, self.meter)
-        answer = Session(compiled.program, self.meter, TUNING).solve()
+        answer = Session(compiled.program, self.meter, NETWORK_TUNING).solve()
         capped = dict(model.within_prints.items())
         rows = [capped.get(coupon) for coupon in model.COUPONS] + [model.component("within_budget")]
         prices = np.maximum(-spread(answer.duals, compiled.constraints, rows), 0)

@@ -4,14 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from segflow.flows.problem import Problem, Routing, Solved, build_and_compile
+from segflow.flows.problem import Problem, Routing, Solved
 from segflow.flows.shortfall import explaining, transport_shortfall
 from segflow.solver.meter import Meter
-from segflow.solver.program import spread
+from segflow.solver.options import NETWORK_TUNING
+from segflow.solver.program import build_and_compile, spread
 from segflow.solver.session import Session
-
-TUNING = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1, "simplex_scale_strategy": 0}
-"""Presolve finds nothing to remove from a transportation model, and Devex pricing beats steepest edge on it."""
 
 
 def route(problem: Problem, meter: Meter) -> Routing:
@@ -20,7 +18,7 @@ def route(problem: Problem, meter: Meter) -> Routing:
         arcs = problem.arcs()
     with explaining(partial(transport_shortfall, problem, arcs, meter)):
         model, compiled = build_and_compile(partial(problem.model, arcs), meter)
-        answer = Session(compiled.program, meter, TUNING).solve()
+        answer = Session(compiled.program, meter, NETWORK_TUNING).solve()
     with meter.stage("plan"):
         flows = spread(answer.x, compiled.variables, model.flow.values())
         duals = partial(spread, answer.duals, compiled.constraints)

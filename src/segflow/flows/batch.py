@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from segflow import models
-from segflow.flows import all_arcs
 from segflow.flows.lattice import net_supply
-from segflow.flows.problem import build_and_compile
 from segflow.models.data import Arcs
 from segflow.models.network import neighbors
 from segflow.solver.certificate import GOAL
 from segflow.solver.meter import Meter
+from segflow.solver.options import NETWORK_TUNING
+from segflow.solver.program import build_and_compile
 from segflow.solver.session import Session
 
 _BLOCK_ARCS = 2_000
@@ -36,7 +36,7 @@ class Batch:
             if bipartite
             else partial(models.min_cost_flow, empty, block.tail, block.head, block.cost)
         )
-        self.session = Session(build_and_compile(build, meter)[1].program, meter, all_arcs.TUNING)
+        self.session = Session(build_and_compile(build, meter)[1].program, meter, NETWORK_TUNING)
 
     def flows(self, supply: np.ndarray, demand: np.ndarray) -> np.ndarray:
         """Return the optimal flow on each arc, for each row of ``supply`` and ``demand``."""

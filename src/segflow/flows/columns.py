@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from segflow.flows import all_arcs
 from segflow.flows.pricing import best_price, cheapest, cheapest_both_ways, union
-from segflow.flows.problem import Problem, Routing, Solved, build_and_compile
+from segflow.flows.problem import Problem, Routing, Solved
 from segflow.flows.seeding import Seed, seed
 from segflow.flows.shortfall import transport_shortfall
 from segflow.models.data import Arcs, check_size
 from segflow.solver.certificate import EPSILON, GOAL, ROUNDING, Certificate, dot
 from segflow.solver.meter import Meter
-from segflow.solver.options import METHODS
+from segflow.solver.options import METHODS, NETWORK_TUNING
+from segflow.solver.program import build_and_compile
 from segflow.solver.session import Session
 
 _START = 6  # arcs for each node in a first list that has no guess to go by
@@ -31,7 +31,7 @@ def route(problem: Problem, meter: Meter) -> Routing:
         nudged = start.nudged(arcs)
         hint = None if start.v is None else np.concatenate([best_price(nudged, start.v, n), start.v])
     _, compiled = build_and_compile(partial(problem.model, arcs), meter)
-    session = Session(compiled.program, meter, all_arcs.TUNING, hint)
+    session = Session(compiled.program, meter, NETWORK_TUNING, hint)
     if start.noise:
         session.break_ties(nudged.cost - arcs.cost)
     moved = float(problem.supply.sum()) if problem.mass is None else problem.mass

@@ -11,15 +11,15 @@ from segflow.errors import SolverError
 from segflow.flows.costs import PointCosts
 from segflow.flows.matching import unmerge
 from segflow.flows.paths import trace
-from segflow.flows.problem import Routing, Solved, build_and_compile
+from segflow.flows.problem import Routing, Solved
 from segflow.models.network import neighbors
 from segflow.solver.certificate import LOCAL, Certificate
 from segflow.solver.meter import Meter
+from segflow.solver.options import STEEPEST_EDGE
+from segflow.solver.program import build_and_compile
 from segflow.solver.session import Answer, Session
 
 ABSOLUTE_IN_1D = ("euclidean", "cityblock", "chebyshev", "minkowski")
-
-TUNING = {"simplex_dual_edge_weight_strategy": 2, "simplex_scale_strategy": 0}
 
 _COARSEST = 600  # cells
 _MERGE = 3  # cells along each axis that become one
@@ -119,7 +119,7 @@ def _solve(lattice: Lattice, net: np.ndarray, meter: Meter) -> Answer:
     is_line = max(lattice.shape) == lattice.size
     hint = None if is_line or lattice.size <= _COARSEST else _coarse_potential(lattice, net, meter)
     program = build_and_compile(_recipe(lattice, net), meter)[1].program
-    return Session(program, meter, {**TUNING, "presolve": "on" if is_line else "off"}, hint).solve()
+    return Session(program, meter, {} if is_line else STEEPEST_EDGE, hint).solve()
 
 
 def _coarse_potential(lattice: Lattice, net: np.ndarray, meter: Meter) -> np.ndarray:

@@ -11,14 +11,13 @@ from segflow import models
 from segflow.checks import amounts, numbers
 from segflow.errors import InputError, listing
 from segflow.flows.labelling import arc_costs
-from segflow.flows.lattice import TUNING
-from segflow.flows.problem import Solved, build_and_compile
+from segflow.flows.problem import Solved
 from segflow.flows.result import Transport
 from segflow.flows.shortfall import explaining, shortfall
 from segflow.models import data
 from segflow.solver.meter import Meter
-from segflow.solver.options import SolverOptions
-from segflow.solver.program import spread
+from segflow.solver.options import STEEPEST_EDGE, SolverOptions
+from segflow.solver.program import build_and_compile, spread
 from segflow.solver.session import Session
 
 
@@ -72,7 +71,7 @@ def min_cost_flow(
     build = partial(models.min_cost_flow, net, tail, head, network.cost, capacity, nodes=names)
     with explaining(partial(shortfall, net, network, names, None, meter)):
         model, compiled = build_and_compile(build, meter)
-        answer = Session(compiled.program, meter, {**TUNING, "presolve": "off"}).solve()
+        answer = Session(compiled.program, meter, STEEPEST_EDGE).solve()
     flows = spread(answer.x, compiled.variables, model.flow.values())
     potential = spread(answer.duals, compiled.constraints, model.balance.values())
     solved = Solved(build, flows)

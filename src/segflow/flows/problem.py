@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,7 @@ from segflow.flows.costs import Costs
 from segflow.flows.matching import Matches
 from segflow.models import data
 from segflow.solver.certificate import Certificate
-from segflow.solver.meter import Meter
-from segflow.solver.program import Compiled, compile_model, pyomo_turn
+from segflow.solver.program import pyomo_turn
 
 MAX_PAIRS = 10**10
 """Most sources times targets that the ``"columns"`` formulation prices."""
@@ -86,12 +84,3 @@ class Routing:
     mass_dual: float
     certificate: Certificate
     solved: Solved
-
-
-def build_and_compile(build: Callable[[], Any], meter: Meter) -> tuple[Any, Compiled]:
-    """Build a Pyomo model and compile it, timing the two apart."""
-    with pyomo_turn():
-        with meter.stage("build"):
-            model = build()
-        with meter.stage("handoff"):
-            return model, compile_model(model)

@@ -8,11 +8,11 @@ import numpy as np
 
 from segflow import models
 from segflow.errors import SolverError
-from segflow.flows.problem import Problem, build_and_compile
+from segflow.flows.problem import Problem
 from segflow.models.data import Arcs, total
 from segflow.solver.certificate import ROUNDING
 from segflow.solver.meter import Meter
-from segflow.solver.program import spread
+from segflow.solver.program import build_and_compile, spread
 from segflow.solver.session import Session
 
 

@@ -23,7 +23,11 @@ MAX_CELLS = 10**9
 
 MAX_WIDTH = 2_000
 
-_CHUNK = 20_000
+SAMPLE = 5_000
+"""Rows on which k is chosen and the bootstrap is run."""
+
+CHUNK = 20_000
+"""Rows that are encoded at a time."""
 
 
 def as_table(X: Any, columns: list[Hashable] | None = None) -> Any:
@@ -116,16 +120,16 @@ class Customers:
     def sample(self, size: int, seed: int) -> np.ndarray:
         """Return the positions of up to ``size`` rows that weigh something, in random order."""
         rows = np.flatnonzero(self.weights)
-        return rows if len(rows) <= min(size, 5_000) else np.random.default_rng(seed).permutation(rows)[:size]
+        return rows if len(rows) <= SAMPLE else np.random.default_rng(seed).permutation(rows)[:size]
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Encode rows, a chunk at a time, so that the result is the only large array."""
         places = np.empty((len(rows), sum(feature.width for feature in self.features)))
 
         def fill(start: int) -> None:
-            places[start : start + _CHUNK] = encode(self.features, self.values, rows[start : start + _CHUNK])
+            places[start : start + CHUNK] = encode(self.features, self.values, rows[start : start + CHUNK])
 
-        each(fill, range(0, len(rows), _CHUNK))
+        each(fill, range(0, len(rows), CHUNK))
         return places
 
     @cached_property

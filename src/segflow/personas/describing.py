@@ -13,7 +13,7 @@ from segflow.segments.comparison import against_the_rest
 from segflow.segments.judging import SOMEWHAT, score_pairs
 from segflow.segments.profile import OTHER, Profile
 from segflow.segments.settings import Method
-from segflow.segments.tally import MISSING, Tally
+from segflow.segments.tally import MISSING, Tally, weight_in
 from segflow.segments.wording import summary
 from segflow.tables.kinds import FEW_ROWS
 
@@ -53,7 +53,7 @@ def describe(
         traits[persona] = [leaning[name][1] for name in ranked]
         sentences[persona] = " ".join(f"{name}: {summary(*scored[name])}" for name in ranked[:3])
 
-    weight = census.sizes[min(1, len(census.sizes) - 1), :, 0]
+    weight = weight_in(census.sizes)[:, 0]
     share = weight / weight.sum()
     flags = [
         ", ".join(["tiny"] * bool(part < TINY) + ["unstable"] * bool(kept < UNSTABLE))
@@ -102,7 +102,7 @@ def _names(traits: list[list[str]]) -> list[str]:
 
 def _typical(attribute: Attribute, tally: Tally) -> tuple[Any, Any]:
     """Return each group's median and mean, or for a category its commonest level."""
-    column, weight = attribute.column, tally.counts[min(1, len(tally.counts) - 1)]
+    column, weight = attribute.column, weight_in(tally.counts)
     if tally.levels is not None:
         levels = np.where(tally.counts[0].sum(axis=0) >= FEW_ROWS, np.array([*tally.levels, MISSING], object), OTHER)
         commonest = levels[weight.argmax(axis=1)]

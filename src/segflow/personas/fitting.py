@@ -14,22 +14,18 @@ from segflow.flows.shipping import transport
 from segflow.partitions import is_dask, summed
 from segflow.personas.choice import Search
 from segflow.personas.clustering import Fit, Points, lloyd, nearest, stability
-from segflow.personas.customers import Customers
+from segflow.personas.customers import CHUNK, SAMPLE, Customers
 from segflow.personas.describing import describe
 from segflow.personas.encoding import Feature, encode, read
 from segflow.personas.result import Fitted
 from segflow.personas.structure import Evidence
 from segflow.segments.census import Census, sizes_of
 from segflow.segments.grouping import weights_of
-from segflow.segments.tally import Rows
+from segflow.segments.tally import Rows, weight_in
 from segflow.tables.kinds import Values
 from segflow.threads import LONG, each
 
-SAMPLE = 5_000
-"""Rows on which k is chosen and the bootstrap is run."""
-
 _MEDIUM = 50_000  # rows on which the best start for a larger table is picked
-_CHUNK = 20_000
 _BETTER = 0.98  # an update keeps its course unless a fresh fit has this much of its inertia, or less
 
 
@@ -37,7 +33,7 @@ def label(
     features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's nearest center and the squared distance, a chunk at a time."""
-    chunks = [slice(start, start + _CHUNK) for start in range(0, max(count, 1), _CHUNK)]
+    chunks = [slice(start, start + CHUNK) for start in range(0, max(count, 1), CHUNK)]
     parts = each(lambda rows: nearest(encode(features, values, rows), centers), chunks)
     return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
@@ -69,7 +65,7 @@ def fit(
     for _ in range(3):
         centers = centers[np.argsort(-sizes.round(9), kind="stable")]
         counted, labels = _count(customers, source, centers)
-        sizes = counted.census.sizes[min(1, len(counted.census.sizes) - 1), :, 0]
+        sizes = weight_in(counted.census.sizes)[:, 0]
         if (np.diff(sizes.round(9)) <= 0).all():
             break
     tick()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.display import Shown, View, records
+from segflow.display import Shown, View, records, remarks
 from segflow.personas.choice import EXPLANATIONS
 from segflow.personas.encoding import Feature
 
@@ -40,7 +40,7 @@ class Fitted(Shown):
 
     def remarks(self) -> list[str]:
         """Say what was skipped, and what was noted."""
-        return [f"Skipped {name} ({reason})." for name, reason in self.skipped.items()] + self.notes
+        return remarks(self.skipped, self.notes)
 
     def view(self) -> View:
         table = self.profiles

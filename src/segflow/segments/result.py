@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.display import Shown, View, records
+from segflow.display import Shown, View, records, remarks
 from segflow.errors import InputError, listing
 from segflow.flows.matching import match_in_order
 from segflow.segments.profile import Profile
@@ -109,7 +109,7 @@ class Comparison(Shown):
 
     def remarks(self) -> list[str]:
         """Say what was skipped, and what was noted."""
-        return [f"Skipped {name} ({reason})." for name, reason in self.skipped.items()] + self.notes
+        return remarks(self.skipped, self.notes)
 
     def view(self) -> View:
         table = self.attributes
@@ -190,6 +190,6 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
                     most or "inconclusive: too few rows" * result.inconclusive,
                 )
             )
-        remarks = list(dict.fromkeys(remark for result in self.values() for remark in result.remarks()))
+        said = list(dict.fromkeys(remark for result in self.values() for remark in result.remarks()))
         headline = f"Each {self.by} against {'the rest' if self.baseline is None else self.baseline}"
-        return View(headline, ("group", "rows", "label", "total", "differs most in"), rows, remarks)
+        return View(headline, ("group", "rows", "label", "total", "differs most in"), rows, said)

@@ -54,9 +54,7 @@ def check_joint(joint: Any, columns: list[Hashable]) -> list[tuple[Hashable, Has
 
 
 def _count(name: str, count: Any) -> int:
-    check_count(name, count, 2)
-    if count > MAX_BINS:
-        raise InputError(f"{name} is {count}, and the limit is {MAX_BINS}. For finer detail, use sf.emd on the values.")
+    check_count(name, count, 2, MAX_BINS)
     return int(count)
 
 

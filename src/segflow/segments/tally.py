@@ -67,6 +67,11 @@ class Tally:
         return Tally(self.counts + other.counts, self.sums + other.sums, *extremes)
 
 
+def weight_in(counts: np.ndarray) -> np.ndarray:
+    """Return the weights among a tally's counts, which are the rows if there are no others."""
+    return counts[min(1, len(counts) - 1)]
+
+
 def fine_edges(values: np.ndarray, most: int = FINE) -> np.ndarray:
     """Return the left edges of cells that hold one distinct value each, or else about equal numbers of rows."""
     ranked = np.sort(values)

@@ -19,6 +19,13 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 
 
+NETWORK_TUNING = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1, "simplex_scale_strategy": 0}
+"""For models of ones and zeros: presolve finds nothing to remove, and Devex pricing beats steepest edge."""
+
+STEEPEST_EDGE = {**NETWORK_TUNING, "simplex_dual_edge_weight_strategy": 2}
+"""Where flow passes through many nodes, steepest edge saves more iterations than it costs."""
+
+
 @dataclass(frozen=True)
 class SolverOptions:
     """How HiGHS runs.

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +16,7 @@ from pyomo.repn.plugins.standard_form import LinearStandardFormCompiler, Standar
 from scipy import sparse
 
 from segflow.errors import InputError, SolverError
+from segflow.solver.meter import Meter
 
 _PYOMO = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -86,6 +87,15 @@ def spread(values: np.ndarray, present: list[Any], wanted: Iterable[Any]) -> np.
     """Turn a value for each ``present`` Pyomo object into one for each ``wanted`` one, zero if it is absent."""
     value_of = dict(zip(map(id, present), values.tolist(), strict=True))
     return np.array([value_of.get(id(item), 0.0) for item in wanted])
+
+
+def build_and_compile(build: Callable[[], Any], meter: Meter) -> tuple[Any, Compiled]:
+    """Build a Pyomo model and compile it, timing the two apart."""
+    with pyomo_turn():
+        with meter.stage("build"):
+            model = build()
+        with meter.stage("handoff"):
+            return model, compile_model(model)
 
 
 def compile_model(model: Any) -> Compiled:
