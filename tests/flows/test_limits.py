@@ -65,6 +65,12 @@ def test_a_limit_raises_with_its_cause(formulation, method, limit, value):
     assert caught.value.status == limit
 
 
+def test_a_model_that_cannot_be_built_in_time_is_not_begun(monkeypatch):
+    monkeypatch.delattr(sf.models, "transportation")
+    with pytest.raises(sf.SolverError, match="time_limit"):
+        sf.emd(POINTS[:1500], POINTS[:1500], formulation="transportation", options=sf.SolverOptions(time_limit=2))
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
 @pytest.mark.parametrize("method", ["primal", "ipm", "pdlp"])
 def test_ctrl_c_stops_highs(method, request):

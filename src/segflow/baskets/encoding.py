@@ -84,7 +84,7 @@ def as_baskets(given: Any, basket: Hashable = "basket", item: Hashable = "item",
     lists = list(given)
     if not all(map(pd.api.types.is_list_like, lists)) or getattr(given, "dtype", np.dtype(object)).kind == "b":
         raise InputError(f"{name} must hold a list of items for each basket, as in [['milk', 'tea'], ['tea']].")
-    lists = [one if hasattr(one, "__len__") else list(one) for one in lists]
+    lists = [one.tolist() if isinstance(one, np.ndarray) else list(one) for one in lists]
     rows = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), int))
     columns, items = identities(pd.Series(labels(chain.from_iterable(lists)), name=name))
     names = given.index if isinstance(given, pd.Series) else pd.RangeIndex(len(lists))

@@ -28,8 +28,8 @@ def demo(report: Annotated[Path | None, Option(metavar="FILE", help="[default: s
 
     with shared.waiting("Mining and testing rules"):
         price = lines.groupby("item")["price"].first()[list(sf.datasets.PLANTED_RULES.values())]
-        offers = pd.DataFrame({"coupon": price.index, "margin": 0.4 * price, "discount": 0.1 * price, "response": 0.2})
-        campaign = Campaign.plan(lines, lines, Mining(), offers=offers, budget=200)
+        offers = pd.DataFrame({"coupon": price.index, "margin": 0.4 * price, "discount": 0.25, "response": 0.2})
+        campaign = Campaign.plan(lines, lines, Mining(), offers=offers, budget=200, max_prints=3000)
     _show("3. Which coupon goes on each receipt, with a budget of 200?", campaign)
 
     print()

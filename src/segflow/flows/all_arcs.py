@@ -16,6 +16,7 @@ def route(problem: Problem, meter: Meter) -> Routing:
     """Solve the whole problem at once."""
     with meter.stage("build"):
         arcs = problem.arcs()
+        meter.seconds_left(len(arcs))
     with explaining(partial(transport_shortfall, problem, arcs, meter)):
         model, compiled = build_and_compile(partial(problem.model, arcs), meter)
         answer = Session(compiled.program, meter, NETWORK_TUNING).solve()

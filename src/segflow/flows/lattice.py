@@ -84,6 +84,7 @@ def route(lattice: Lattice, costs: PointCosts, supply: np.ndarray, demand: np.nd
     """Solve on the grid, and trace the flow back to a plan between the points."""
     with meter.stage("build"):
         arcs = neighbors(lattice.axes)
+        meter.seconds_left(len(arcs))
         source_cell, target_cell = lattice.cells(costs.a), lattice.cells(costs.b)
         a, b = lattice.histogram(source_cell, supply), lattice.histogram(target_cell, demand)
         net = net_supply(a, b)

@@ -49,6 +49,7 @@ def min_cost_flow(
     """
     meter = Meter(options)
     arcs = _existing(arcs)
+    meter.seconds_left(len(arcs))
     try:
         given = pd.Series(supply, dtype=object)
     except (TypeError, ValueError):

@@ -51,7 +51,7 @@ def describe(
         )
         ranked = [name for rank, name in enumerate(ranked) if scored[name][1].score >= (SOMEWHAT if rank else 1e-9)]
         traits[persona] = [leaning[name][1] for name in ranked]
-        sentences[persona] = " ".join(f"{name}: {summary(*scored[name])}" for name in ranked[:3])
+        sentences[persona] = "\n".join(f"{name}: {summary(*scored[name])}" for name in ranked[:3])
 
     weight = weight_in(census.sizes)[:, 0]
     share = weight / weight.sum()

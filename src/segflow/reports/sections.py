@@ -32,10 +32,10 @@ _LIFT = (
 
 @dataclass
 class Card:
-    """A title, a sentence and a picture."""
+    """A title, some sentences and a picture."""
 
     title: str
-    text: str = ""
+    lines: list[str]
     picture: str = ""
     badge: str = ""
     tone: str = ""
@@ -59,7 +59,7 @@ class Section:
 
 def card(title: str, figure: Figure, text: str = "", badge: str = "", tone: str = "") -> Card:
     """Draw the figure now, so that a long report never holds many."""
-    return Card(title, text, data_url(figure), badge, tone)
+    return Card(title, [text] if text else [], data_url(figure), badge, tone)
 
 
 def sections(result: Any) -> list[Section]:
@@ -165,7 +165,7 @@ def _personas(fitted: Any) -> Section:
     cards = [
         Card(
             f"{persona}: {row['name']}",
-            row["description"],
+            row["description"].splitlines(),
             badge=f"{row['share']:.0%} \u00b7 {row['flag'] or 'stable'}",
             tone="very" if row["flag"] else "",
         )

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from segflow.errors import InputError, SolverError
 from segflow.solver.options import SolverOptions
 
+_LEAST_SECONDS_AN_ARC = 2e-6
+
 
 @dataclass(frozen=True)
 class Stats:
@@ -55,12 +57,15 @@ class Meter:
         self.rows = self.columns = self.iterations = self.pricing_rounds = self.refinements = 0
         self.seconds: dict[str, float] = {}
 
-    def seconds_left(self) -> float:
-        """Return the time that is left, or raise if there is none."""
+    def seconds_left(self, arcs_to_build: int = 0) -> float:
+        """Return the time that is left, or raise if there is none.
+
+        Pyomo cannot be stopped while it builds, so a model that no machine could build in time is not begun.
+        """
         left = self.deadline - time.perf_counter()
-        if left <= 0:
+        if left <= arcs_to_build * _LEAST_SECONDS_AN_ARC:
             raise SolverError(
-                f"The time limit of {self.options.time_limit:g} s was reached before an optimum. Raise time_limit.",
+                f"The time limit of {self.options.time_limit:g} s is too short to reach an optimum. Raise time_limit.",
                 "time_limit",
             )
         return left

@@ -164,7 +164,7 @@ def customer_table(
     if category is not None:
         table = table.join(_shares(sales, Levels.of(Text.of(lines[category][kept]))))
     table.index = people[table.index].rename(customer)
-    table = table if people.dtype == object else table.sort_index()
+    table = table if pd.api.types.infer_dtype(people).startswith("mixed") else table.sort_index()
     table.attrs = {"notes": notes} | {
         f"{who}_{what}": n for who, pair in touched.items() for what, n in zip(("lines", "amount"), pair, strict=True)
     }
