@@ -62,6 +62,7 @@ def test_ordinary_ways_to_save_give_the_same_table(read, text):
         ("sep=;\n" + CLEAN.replace(",", ";"), "above the header"),
         (CLEAN.replace("joined\n", "joined\n,EUR,\n"), "units"),
         (CLEAN.replace("joined\n", "joined\n----,-,\n"), "empty rows"),
+        (CLEAN.replace("Gold,30", "First total,1257.5,\nGold,30"), "total rows"),
         (CLEAN + "Total,1289.75,\n", "total rows"),
         (CLEAN + ",1289.75,\n", "total rows"),
         (CLEAN.replace("Gold,30", "Subtotal,1257.5,\nGold,30"), "total rows"),
@@ -79,6 +80,8 @@ def test_what_surrounds_the_table_is_left_out_with_a_note(read, text, note):
 
 def test_rows_that_only_look_like_extras_are_kept(read):
     assert len(read("brand,litres\n" + "Total,5\nShell,7\n" * 4 + "Total,9\n")) == 9
+    assert len(read("item,qty,customer\nsoap,2,7\ntea,3,8\nColgate Total,1,\nTotal Fitness,9,\njam,1,9\n")) == 5
+    assert len(read("name,town,age\nLee,Bath,30\nKay,York,41\nSum,Hull,25\n")) == 3
     assert len(read("name,a,b\nx,1,2\ny,3,4\nz,5,6\nC17,,\n")) == 4
     assert list(read("region,2023,2024\nnorth,1,2\n")) == ["region", "2023", "2024"]
     assert list(read("a,,c,c\n1,2,3,4\n")) == ["a", "column 2", "c", "c (column 4)"]

@@ -16,6 +16,7 @@ import pandas as pd
 from segflow.baskets.encoding import as_baskets
 from segflow.errors import InputError, check_choice, left_out, listing
 from segflow.partitions import is_dask
+from segflow.tables.dates import stamps
 from segflow.tables.invoices import identities, measured, role_column
 from segflow.tables.reader import PARQUET, check_separator, opening, read_columns
 from segflow.tables.splitting import SEPARATORS, WORKBOOKS, first_rows, read_text, workbook_rows
@@ -96,9 +97,7 @@ def _purchases(lines: pd.DataFrame, roles: dict[str, Hashable]) -> pd.DataFrame:
         *found.notes,
     ]
     if "date" in lines:
-        table["date"] = pd.to_datetime(np.round(basket_days(lines, "basket", "date", found.names) * 86400), unit="s")[
-            rows
-        ]
+        table["date"] = stamps(basket_days(lines, "basket", "date", found.names))[rows]
     table.attrs["notes"] = notes + _lookalikes(found.items)
     return table
 
@@ -130,9 +129,10 @@ def _basket_rows(
         return None
     try:
         rows = [[cell.strip() for cell in row] for row in rows]
-    except csv.Error:
-        rows = [["\n\n"]]
-    if any("\n" in cell or "\r" in cell for cell in set(chain.from_iterable(rows))):
+        runs_on = any("\n" in cell or "\r" in cell for cell in set(chain.from_iterable(rows)))
+    except csv.Error:  # a cell grew past the reader's limit
+        runs_on = True
+    if runs_on:
         raise InputError(f"{file.name} has an item that runs over several lines. Close or remove its quote.")
     return rows
 
@@ -169,9 +169,8 @@ def _from_rows(file: Path, rows: list[list[str]], certain: bool) -> pd.DataFrame
     if not certain and _has_header(rows):
         raise InputError(
             f"{file.name} seems to start with a header or a title: {listing(filter(None, rows[0]))}. "
-            "For invoice lines, name the columns with "
-            "--basket and --item. If every line is a basket, say --layout baskets. (In Python: "
-            "basket=, item=, layout=.)"
+            "For invoice lines, name the columns with --basket and --item. "
+            "If every line is a basket, say --layout baskets. (In Python: basket=, item=, layout=.)"
         )
     sizes = [len(row) for row in rows]
     table = pd.DataFrame(

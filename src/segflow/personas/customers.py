@@ -92,10 +92,10 @@ class Customers:
             is_raw = raw and table[name].dtype.kind in "iuf" and (isinstance(name, int) or suggests(name) is None)
             try:
                 return classify(name, table[name], kinds.get(name, "numeric" if is_raw else None))
-            except InputError as error:
+            except InputError:
                 if name in asked:
                     raise
-                return Column(name, "skip", reason=str(error)), np.zeros(0)
+                return Column(name, "skip", reason="its cells fit two styles, or mix them"), np.zeros(0)
 
         found = each(column_of, [name for name in available if name != weight_column], threaded=len(table) > LONG)
         skipped = {column.name: column.reason for column, _ in found if column.kind == "skip"}

@@ -15,6 +15,7 @@ from segflow.segments.profile import OTHER, Profile
 from segflow.segments.settings import Method
 from segflow.segments.tally import MISSING, Tally, weight_in
 from segflow.segments.wording import summary
+from segflow.tables.dates import stamps
 from segflow.tables.kinds import FEW_ROWS
 
 UNSTABLE = 0.6
@@ -120,5 +121,5 @@ def _typical(attribute: Attribute, tally: Tally) -> tuple[Any, Any]:
         return steps, steps
     mean = sums.sum(axis=1) / total
     if column.kind == "date":
-        return tuple(pd.to_datetime(np.round(days * 86400), unit="s").as_unit("us") for days in (median, mean))
+        return stamps(median), stamps(mean)
     return median, mean

@@ -39,8 +39,8 @@ def readings(values: pa.Array) -> dict[str, np.ndarray]:
     iso = matching(values, _ISO)
     base = np.full(len(values), np.datetime64("NaT", "us"))
     if iso.any():
-        stamps = pc.utf8_upper(pc.replace_substring(values.filter(iso), "utc", "z")).to_pandas()
-        base[iso] = in_utc(pd.to_datetime(stamps, format="ISO8601", utc=True, errors="coerce"))
+        plain = pc.utf8_upper(pc.replace_substring(values.filter(iso), "utc", "z")).to_pandas()
+        base[iso] = in_utc(pd.to_datetime(plain, format="ISO8601", utc=True, errors="coerce"))
     written = ~iso & matching(values, _WRITTEN)
     if not written.any():
         return {"day": base}
@@ -68,16 +68,21 @@ def has_short_years(values: pa.Array) -> bool:
     return not matching(values, r"\d{4}").all()
 
 
-def in_utc(stamps: pd.Series) -> np.ndarray:
+def in_utc(moments: pd.Series) -> np.ndarray:
     """Return timestamps as microseconds in UTC. Those without a zone are taken as they are."""
-    if stamps.dt.tz is not None:
-        stamps = stamps.dt.tz_convert("UTC").dt.tz_localize(None)
-    return stamps.astype("datetime64[us]").to_numpy()
+    if moments.dt.tz is not None:
+        moments = moments.dt.tz_convert("UTC").dt.tz_localize(None)
+    return moments.astype("datetime64[us]").to_numpy()
 
 
-def days(stamps: np.ndarray) -> np.ndarray:
+def days(moments: np.ndarray) -> np.ndarray:
     """Count days since 1970, with NaN for a missing date."""
-    return (stamps - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def stamps(counted: np.ndarray) -> pd.DatetimeIndex:
+    """Turn days since 1970 back into dates, to the second."""
+    return pd.DatetimeIndex(np.round(counted * 86400).astype("datetime64[s]")).as_unit("us")
 
 
 def _number(part: pa.Array) -> np.ndarray:
@@ -92,5 +97,5 @@ def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray, clock: np.nd
     valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (clock < 86400)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype("datetime64[M]")
     dates = months + np.where(valid, day - 1, 0).astype("timedelta64[D]")
-    stamps = dates + np.round(clock * 1e6).astype("timedelta64[us]")
-    return np.where(valid & (dates.astype("datetime64[M]") == months), stamps, np.datetime64("NaT", "us"))
+    moments = dates + np.round(clock * 1e6).astype("timedelta64[us]")
+    return np.where(valid & (dates.astype("datetime64[M]") == months), moments, np.datetime64("NaT", "us"))

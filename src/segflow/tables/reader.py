@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from segflow.errors import InputError, check_choice
 from segflow.partitions import header
-from segflow.tables.layout import data_rows, name_columns
+from segflow.tables.extras import data_rows
+from segflow.tables.layout import name_columns
 from segflow.tables.names import find_column, is_key, similar_column
 from segflow.tables.parsing import Style, parse
 from segflow.tables.splitting import WORKBOOKS, split_text, split_workbook
