@@ -1,6 +1,6 @@
 """Apriori, level by level: join, prune, count."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -135,13 +135,10 @@ def recount(levels: list[Level], matrix: sparse.csc_array) -> np.ndarray:
 def frequent_only(levels: list[Level], counts: np.ndarray, min_count: int) -> list[Level]:
     """Give the levels their recounted ``counts``, and drop the itemsets that are not frequent."""
     parts = np.split(counts, np.cumsum([len(level) for level in levels])[:-1])
-    levels = [replace(level, counts=part) for level, part in zip(levels, parts, strict=True)]
-    kept = [level.counts >= (min_count if k else 0) for k, level in enumerate(levels)]
+    kept = [part >= (min_count if k else 0) for k, part in enumerate(parts)]
     return linked(
-        *(
-            [getattr(level, name)[rows] for level, rows in zip(levels, kept, strict=True)]
-            for name in ("items", "counts")
-        )
+        [level.items[rows] for level, rows in zip(levels, kept, strict=True)],
+        [part[rows] for part, rows in zip(parts, kept, strict=True)],
     )
 
 

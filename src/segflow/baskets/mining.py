@@ -95,9 +95,10 @@ def frequent(
     label_rank = np.argsort(counts.to_numpy()[by_label], kind="stable").astype(np.int32)
     items = labels(counts.index[by_label[label_rank]].tolist())
 
-    if is_dask(table) and table.npartitions > max(min_count // DEFAULT_MIN_COUNT, 1):
+    most_parts = max(min_count // DEFAULT_MIN_COUNT, 1)
+    if is_dask(table) and table.npartitions > most_parts:
         # In a partition whose share of the count is 1 or 2, nearly any itemset would be a candidate.
-        table = table.repartition(npartitions=max(min_count // DEFAULT_MIN_COUNT, 1))
+        table = table.repartition(npartitions=most_parts)
     found = each_part(table, partial(_mine_part, read, items, min_count, baskets, threshold.max_length, wanted))
     levels = found[0] if len(found) == 1 else _union(found)
     if len(found) > 1 or wanted is not None:
@@ -141,13 +142,10 @@ def _sorted(items: list[Any]) -> np.ndarray:
     """Order labels of any types: numbers, then text, then the rest by how they print."""
 
     def key(k: int) -> tuple[int, Any]:
-        return (
-            (1, items[k])
-            if isinstance(items[k], str)
-            else (0, items[k])
-            if isinstance(items[k], Real)
-            else (2, repr(items[k]))
-        )
+        label = items[k]
+        if isinstance(label, str):
+            return 1, label
+        return (0, label) if isinstance(label, Real) else (2, repr(label))
 
     alike = len(set(map(type, items))) == 1 and isinstance(items[0], int | str)
     return np.array(sorted(range(len(items)), key=items.__getitem__ if alike else key), int)

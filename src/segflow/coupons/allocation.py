@@ -17,7 +17,7 @@ from segflow.errors import InputError, check_count, listing
 from segflow.models.data import total
 from segflow.solver.meter import Meter
 from segflow.solver.options import SolverOptions
-from segflow.solver.program import pyomo_turn
+from segflow.solver.program import pyomo_turn, set_values
 
 MAX_CANDIDATES = 50_000_000
 
@@ -132,6 +132,5 @@ def _prints(max_prints: Any, coupons: pd.Index) -> np.ndarray:
 def _whole_model(market: Market, receipts: pd.Index, coupons: pd.Index, chosen: np.ndarray) -> Any:
     with pyomo_turn():
         model = market.model(receipts=receipts, coupons=coupons)
-    for give, taken in zip(model.give.values(), chosen.tolist(), strict=True):
-        give.set_value(int(taken), skip_validation=True)
+    set_values(model.give.values(), chosen.astype(int))
     return model

@@ -11,7 +11,7 @@ from segflow.coupons.choice import choose_coupons, qualifying
 from segflow.coupons.mining import Mining
 from segflow.coupons.offers import coupon_candidates
 from segflow.coupons.result import Allocation
-from segflow.display import Shown, View, records
+from segflow.display import View, records
 from segflow.partitions import is_dask
 
 NOT_UPLIFT = "A hit means that the customer bought the item anyway. It does not show what a coupon would cause."
@@ -20,7 +20,7 @@ _SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Campaign(Shown):
+class Campaign:
     """What ``segflow coupons`` finds."""
 
     rules: pd.DataFrame

@@ -47,7 +47,7 @@ class Planner:
     def _improve(self) -> None:
         market = self.market
         if len(market) <= _RELAXED:
-            pricing = self._relax(np.ones(len(market), bool))
+            self._relax(np.ones(len(market), bool))
         else:
             self._descend()
             pricing = self.pricing

@@ -53,7 +53,7 @@ def route(problem: Problem, meter: Meter) -> Routing:
         if not len(improving):
             break
         check_size(len(arcs) + len(improving), "Merge nodes, or bring the costs closer together in size.")
-        session.add_columns(improving.cost, _entries(problem, improving), _capacities(improving))
+        session.add_columns(improving.cost, _entries(problem, improving), improving.limits())
         # The plan stays feasible, so the primal method can go on from it.
         session.engine.set_options(METHODS["dual" if meter.options.method == "dual" else "primal"])
         listed, arcs = _joined(listed, improving), _joined(arcs, improving)
@@ -117,14 +117,10 @@ def _limited(problem: Problem, arcs: Arcs) -> Arcs:
     return arcs if problem.capacity is None else replace(arcs, capacity=problem.capacity[arcs.tail, arcs.head])
 
 
-def _capacities(arcs: Arcs) -> np.ndarray:
-    return np.full(len(arcs), np.inf) if arcs.capacity is None else arcs.capacity
-
-
 def _joined(first: Arcs, second: Arcs) -> Arcs:
     tail, head = np.concatenate([first.tail, second.tail]), np.concatenate([first.head, second.head])
     unlimited = first.capacity is None and second.capacity is None
-    capacity = None if unlimited else np.concatenate([_capacities(first), _capacities(second)])
+    capacity = None if unlimited else np.concatenate([first.limits(), second.limits()])
     return Arcs(tail, head, np.concatenate([first.cost, second.cost]), capacity)
 
 

@@ -13,7 +13,7 @@ from segflow.flows.costs import Costs
 from segflow.flows.matching import Matches
 from segflow.models import data
 from segflow.solver.certificate import Certificate
-from segflow.solver.program import pyomo_turn
+from segflow.solver.program import pyomo_turn, set_values
 
 MAX_PAIRS = 10**10
 """Most sources times targets that the ``"columns"`` formulation prices."""
@@ -68,8 +68,7 @@ class Solved:
     def __call__(self) -> pyo.ConcreteModel:
         with pyomo_turn():
             model = self.build()
-        for variable, value in zip(model.flow.values(), self.flows.tolist(), strict=True):
-            variable.set_value(value, skip_validation=True)
+        set_values(model.flow.values(), self.flows)
         return model
 
 

@@ -29,7 +29,7 @@ def shortfall(net: np.ndarray, arcs: Arcs, names: Sequence[Hashable], mass: floa
         np.concatenate([np.where(wants, hub, ends), arcs.tail]),
         np.concatenate([np.where(wants, ends, hub), arcs.head]),
         np.concatenate([wants, np.zeros(len(arcs))]),
-        np.concatenate([np.abs(net[ends]), np.full(len(arcs), np.inf) if arcs.capacity is None else arcs.capacity]),
+        np.concatenate([np.abs(net[ends]), arcs.limits()]),
     )
     model, compiled = build_and_compile(build, meter)
     answer = Session(compiled.program, meter).solve()

@@ -96,6 +96,10 @@ class Arcs:
         capacity = None if self.capacity is None else self.capacity[which]
         return Arcs(self.tail[which], self.head[which], self.cost[which], capacity)
 
+    def limits(self) -> np.ndarray:
+        """Return each arc's capacity, which is ``inf`` where none was given."""
+        return np.full(len(self), np.inf) if self.capacity is None else self.capacity
+
     def keys(self, tails: list[Hashable], heads: list[Hashable]) -> list[tuple[Hashable, ...]]:
         """Index each arc by its ends, and by its position too if any two arcs are parallel."""
         keys: list[tuple[Hashable, ...]] = [

@@ -94,8 +94,8 @@ def best_fit(points: Points, k: int, candidates: list[np.ndarray], random: np.ra
     promising = sorted((Fit.at(centers, places, weights) for centers in candidates), key=lambda fit: fit.inertia)
     found = [lloyd(places, weights, fit.centers, tol=0) for fit in promising[:_POLISHED]]
     fresh = min(30_000 // places.size, 50)
-    if fresh or not found:
-        found.append(lloyd(places, weights, k, fresh or 3, int(random.integers(2**31)), tol=0))
+    if fresh:
+        found.append(lloyd(places, weights, k, fresh, int(random.integers(2**31)), tol=0))
     return min((Fit.at(centers, places, weights) for centers in found), key=lambda fit: fit.inertia)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from segflow.personas.describing import OWN_COLUMNS
 from segflow.reports.canvas import ACCENT, BASE, INK, WARM, canvas, finished, heat_map
 from segflow.segments.naming import number
 
@@ -42,7 +43,7 @@ def heat(fitted: "Fitted") -> Figure:
     shown = [
         name
         for name in contrasts.abs().max(axis=1).sort_values(ascending=False, kind="stable").index
-        if name in fitted.profiles.columns[6:]
+        if name in fitted.profiles.columns[len(OWN_COLUMNS) :]
     ]
     cells = pd.DataFrame({name: fitted.profiles[name].map(_brief) for name in shown[:_ATTRIBUTES]}).T
     table = contrasts.loc[cells.index].set_axis(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, check_choice, check_count
+from segflow.flows.distance import FORMULATIONS
 from segflow.tables import dates
 from segflow.tables.names import find_column
 
@@ -27,7 +28,7 @@ class Method:
         check_choice("scale", self.scale, ("percentile", "value"))
         check_choice("worst_case", self.worst_case, ("farthest", "smallest_bin"))
         check_choice("chi_squared", self.chi_squared, ("root", "plain"))
-        check_choice("formulation", self.formulation, ("auto", "transportation", "line", "grid", "columns"))
+        check_choice("formulation", self.formulation, FORMULATIONS)
 
 
 def check_bins(bins: Any, columns: list[Hashable]) -> dict[Hashable, int | np.ndarray]:

@@ -89,6 +89,12 @@ def spread(values: np.ndarray, present: list[Any], wanted: Iterable[Any]) -> np.
     return np.array([value_of.get(id(item), 0.0) for item in wanted])
 
 
+def set_values(variables: Iterable[Any], values: np.ndarray) -> None:
+    """Give Pyomo variables their values, which may be outside a bound by a rounding error."""
+    for variable, value in zip(variables, values.tolist(), strict=True):
+        variable.set_value(value, skip_validation=True)
+
+
 def build_and_compile(build: Callable[[], Any], meter: Meter) -> tuple[Any, Compiled]:
     """Build a Pyomo model and compile it, timing the two apart."""
     with pyomo_turn():

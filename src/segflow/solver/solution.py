@@ -13,7 +13,7 @@ from segflow.solver.certificate import Certificate
 from segflow.solver.integer import solve_integer
 from segflow.solver.meter import Meter, Stats
 from segflow.solver.options import SolverOptions
-from segflow.solver.program import Compiled, compile_model
+from segflow.solver.program import Compiled, compile_model, set_values
 from segflow.solver.session import Answer, Session
 
 
@@ -102,8 +102,7 @@ def _names(components: list[Any]) -> pd.Index:
 
 
 def _load(model: Any, compiled: Compiled, x: np.ndarray, duals: pd.Series, reduced: pd.Series) -> None:
-    for variable, value in zip(compiled.variables, (x + 0.0).tolist(), strict=True):
-        variable.set_value(value, skip_validation=True)
+    set_values(compiled.variables, x + 0.0)
     for name, owners, values in (("dual", compiled.constraints, duals), ("rc", compiled.variables, reduced)):
         suffix = model.component(name)
         if isinstance(suffix, pyo.Suffix) and suffix.import_enabled():

@@ -137,19 +137,12 @@ def customer_table(
         "guest": (int(guests.sum()), round(float(value[guests].sum()), 6)),
         "return": (int(returns.sum()), round(float(0 - value[returns].sum()), 6)),
     }
-    notes += left_out(int(unread.sum()), "lines without a date or a value") + left_out(
-        int((~unread & ~usable).sum()), "lines after as_of"
-    )
-    notes += (
-        [f"Left out: guests' lines ({touched['guest'][0]:,}), worth {touched['guest'][1]:,.2f}."]
-        if guests.any()
-        else []
-    )
-    notes += (
-        [f"Netted: returned lines ({touched['return'][0]:,}), worth {touched['return'][1]:,.2f}."]
-        if returns.any()
-        else []
-    )
+    notes += left_out(int(unread.sum()), "lines without a date or a value")
+    notes += left_out(int((~unread & ~usable).sum()), "lines after as_of")
+    for key, said in (("guest", "Left out: guests' lines"), ("return", "Netted: returned lines")):
+        count, worth = touched[key]
+        if count:
+            notes.append(f"{said} ({count:,}), worth {worth:,.2f}.")
 
     sales = pd.DataFrame({"who": who[kept], "day": day[kept], "value": value[kept]})
     bought = sales[sales["value"] > 0].groupby("who")["day"]

@@ -202,9 +202,8 @@ def _native(cells: pd.Series) -> tuple[str, np.ndarray | None]:
         return "numeric", (pd.to_timedelta(cells) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
     is_number = types.is_numeric_dtype(dtype) and dtype.kind not in "bc"
     if is_number or inferred in ("integer", "floating", "mixed-integer-float", "decimal", "integer-na"):
-        return "numeric", cells.to_numpy(float) if isinstance(dtype, np.dtype) and is_number else cells.to_numpy(
-            float, na_value=np.nan
-        )
+        plain = isinstance(dtype, np.dtype) and is_number
+        return "numeric", cells.to_numpy(float) if plain else cells.to_numpy(float, na_value=np.nan)
     return "categorical", None
 
 

@@ -149,9 +149,8 @@ def _typed(name: Hashable, text: Text, style: Style) -> tuple[Any, list[str]]:
     if parsed.kind == "text":
         if is_key(name) or len(text.values) > max(len(text.codes) / 2, 100):
             blank = among(lowered(text.values), BLANKS)  # aB1 and Ab1 may be two customers
-            return _strings(text.values, np.where(blank[text.codes], -1, text.codes)), [] if is_key(
-                name
-            ) else parsed.notes
+            notes = [] if is_key(name) else parsed.notes
+            return _strings(text.values, np.where(blank[text.codes], -1, text.codes)), notes
         levels = Levels.of(text)
         return _strings(levels.names, levels.codes), parsed.notes + levels.notes(name)
     values = parsed.values[text.codes]
