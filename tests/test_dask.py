@@ -64,7 +64,7 @@ def test_bins_from_a_sample_with_exact_counts_of_a_rare_group():
 def test_personas_label_and_profile_every_partition(monkeypatch):
     table = TABLE.sort_values("age")
     expected = sf.Personas(4).fit(table)
-    monkeypatch.setattr("segflow.partitions.SAMPLE", 1000)
+    monkeypatch.setattr("segflow.support.partitions.SAMPLE", 1000)
     found = sf.Personas(4).fit(uneven(table))
     labels = found.labels_.compute()
     assert (labels == expected.labels_).mean() > 0.99

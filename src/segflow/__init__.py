@@ -14,60 +14,60 @@ if TYPE_CHECKING:
     from segflow.baskets.itemsets import frequent_itemsets as frequent_itemsets
     from segflow.baskets.reading import read_baskets as read_baskets
     from segflow.baskets.rules import association_rules as association_rules
-    from segflow.coupons.allocation import allocate_coupons as allocate_coupons
+    from segflow.coupons.allocate import allocate_coupons as allocate_coupons
     from segflow.coupons.backtest import backtest_coupons as backtest_coupons
-    from segflow.coupons.choice import choose_coupons as choose_coupons
+    from segflow.coupons.choose import choose_coupons as choose_coupons
     from segflow.coupons.offers import coupon_candidates as coupon_candidates
     from segflow.coupons.result import Allocation as Allocation
     from segflow.errors import InputError as InputError
     from segflow.errors import SegflowError as SegflowError
     from segflow.errors import SolverError as SolverError
     from segflow.flows.closed_form import emd_1d as emd_1d
-    from segflow.flows.distance import emd as emd
-    from segflow.flows.lab import compare_solvers as compare_solvers
-    from segflow.flows.matrix import emd_matrix as emd_matrix
-    from segflow.flows.network import min_cost_flow as min_cost_flow
+    from segflow.flows.compare_solvers import compare_solvers as compare_solvers
+    from segflow.flows.emd import emd as emd
+    from segflow.flows.emd_matrix import emd_matrix as emd_matrix
+    from segflow.flows.min_cost_flow import min_cost_flow as min_cost_flow
     from segflow.flows.result import Transport as Transport
-    from segflow.flows.shipping import transport as transport
+    from segflow.flows.transport import transport as transport
     from segflow.personas.estimator import Personas as Personas
     from segflow.reports.page import write_report as write_report
     from segflow.reports.plotting import plot as plot
-    from segflow.segments.comparison import compare as compare
-    from segflow.segments.comparison import compare_groups as compare_groups
+    from segflow.segments.compare import compare as compare
+    from segflow.segments.compare import compare_groups as compare_groups
     from segflow.segments.result import Comparison as Comparison
     from segflow.segments.result import GroupComparison as GroupComparison
     from segflow.solver.options import SolverOptions as SolverOptions
-    from segflow.solver.solution import Solution as Solution
-    from segflow.solver.solution import solve as solve
-    from segflow.tables.invoices import customer_table as customer_table
-    from segflow.tables.reader import read_table as read_table
+    from segflow.solver.solve import Solution as Solution
+    from segflow.solver.solve import solve as solve
+    from segflow.tables.customer_table import customer_table as customer_table
+    from segflow.tables.read import read_table as read_table
 
 _HOMES = {
     "baskets.itemsets": ["frequent_itemsets"],
     "baskets.reading": ["read_baskets"],
     "baskets.rules": ["association_rules"],
-    "coupons.allocation": ["allocate_coupons"],
+    "coupons.allocate": ["allocate_coupons"],
     "coupons.backtest": ["backtest_coupons"],
-    "coupons.choice": ["choose_coupons"],
+    "coupons.choose": ["choose_coupons"],
     "coupons.offers": ["coupon_candidates"],
     "coupons.result": ["Allocation"],
     "errors": ["InputError", "SegflowError", "SolverError"],
     "flows.closed_form": ["emd_1d"],
-    "flows.distance": ["emd"],
-    "flows.lab": ["compare_solvers"],
-    "flows.matrix": ["emd_matrix"],
-    "flows.network": ["min_cost_flow"],
+    "flows.emd": ["emd"],
+    "flows.compare_solvers": ["compare_solvers"],
+    "flows.emd_matrix": ["emd_matrix"],
+    "flows.min_cost_flow": ["min_cost_flow"],
     "flows.result": ["Transport"],
-    "flows.shipping": ["transport"],
+    "flows.transport": ["transport"],
     "personas.estimator": ["Personas"],
     "reports.page": ["write_report"],
     "reports.plotting": ["plot"],
-    "segments.comparison": ["compare", "compare_groups"],
+    "segments.compare": ["compare", "compare_groups"],
     "segments.result": ["Comparison", "GroupComparison"],
     "solver.options": ["SolverOptions"],
-    "solver.solution": ["Solution", "solve"],
-    "tables.invoices": ["customer_table"],
-    "tables.reader": ["read_table"],
+    "solver.solve": ["Solution", "solve"],
+    "tables.customer_table": ["customer_table"],
+    "tables.read": ["read_table"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ["datasets", "models"]

@@ -37,11 +37,6 @@ def listing(names: Iterable[object], limit: int = 8) -> str:
     return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
 
 
-def left_out(count: int, what: str) -> list[str]:
-    """Return a note that some rows or lines were passed over, or no note if none was."""
-    return [f"Left out: {what} ({count:,})."] if count else []
-
-
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not one of the choices."""
     if not isinstance(value, str) or value not in choices:

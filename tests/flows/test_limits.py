@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 import segflow as sf
-from segflow.solver.meter import Meter
-from segflow.solver.program import compile_model
-from segflow.solver.session import Session
+from segflow.solver.compile import compile_model
+from segflow.solver.refinement import RefiningSolver
+from segflow.solver.stats import Tracker
 
 RANDOM = np.random.default_rng(0)
 POINTS = RANDOM.random((120_000, 2))
@@ -87,7 +87,7 @@ def test_ctrl_c_stops_highs(method, request):
 
     net = RANDOM.random((130, 130))
     program = compile_model(sf.models.grid(net - net.mean(), [range(130)] * 2)).program
-    session = Session(program, Meter(sf.SolverOptions(method=method, highs={"presolve": "off"})))
+    session = RefiningSolver(program, Tracker(sf.SolverOptions(method=method, highs={"presolve": "off"})))
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         session.solve()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import segflow as sf
-from segflow.personas.choice import elbow
+from segflow.personas.choose_k import elbow
 from tests.personas.synthetic import separated, structureless
 
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import segflow as sf
-from segflow.personas.clustering import adjusted_rand
+from segflow.personas.kmeans import adjusted_rand
 
 TRUTH = sf.datasets.customers(1200, with_persona=True)
 TABLE = TRUTH.drop(columns="persona")

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import segflow as sf
-from segflow.files import write_csv, writing
+from segflow.support.files import write_csv, writing
 
 HOSTILE = ["<script>alert(1)</script>", "$x^$ and $\\bad$", "\x1b[2J[red]=1+1", "顧客"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

@@ -5,7 +5,7 @@ import pytest
 
 import segflow as sf
 from segflow.solver.certificate import check, exact_sums
-from segflow.solver.program import compile_model
+from segflow.solver.compile import compile_model
 
 
 def verdict(flows, duals):

@@ -9,7 +9,7 @@ from scipy import sparse
 from segflow.baskets import kernels
 from segflow.baskets.counting import Counter, batches, waves
 from segflow.errors import InputError
-from segflow.threads import each
+from segflow.support.threads import each
 
 MAX_ITEMSETS = 5_000_000
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from segflow.baskets import kernels
-from segflow.threads import cores, each
+from segflow.support.threads import cores, each
 
 _WORDS = 2**24  # of bit sets that are held at once, unless the lines themselves take more
 

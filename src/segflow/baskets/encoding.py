@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from segflow.errors import InputError, left_out, listing
-from segflow.tables.invoices import identities, measured, role_column
+from segflow.errors import InputError, listing
+from segflow.support.notes import left_out
+from segflow.tables.roles import factorize_keys, read_measure, role_column
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def as_baskets(given: Any, basket: Hashable = "basket", item: Hashable = "item",
         raise InputError(f"{name} must hold a list of items for each basket, as in [['milk', 'tea'], ['tea']].")
     lists = [one.tolist() if isinstance(one, np.ndarray) else list(one) for one in lists]
     rows = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), int))
-    columns, items = identities(pd.Series(labels(chain.from_iterable(lists)), name=name))
+    columns, items = factorize_keys(pd.Series(labels(chain.from_iterable(lists)), name=name))
     names = given.index if isinstance(given, pd.Series) else pd.RangeIndex(len(lists))
     return Baskets(_matrix(rows, columns, (len(lists), len(items))), names, items)
 
@@ -103,12 +104,12 @@ def _matrix(
 
 
 def _long(table: pd.DataFrame, basket: Hashable, item: Hashable) -> Baskets:
-    (rows, names), (columns, items) = identities(table[basket]), identities(table[item])
+    (rows, names), (columns, items) = factorize_keys(table[basket]), factorize_keys(table[item])
     notes = [*table.attrs.get("notes", ()), *left_out(int(np.count_nonzero(rows < 0)), "lines without a basket")]
     quantity = role_column([name for name in table if name not in (basket, item)], "quantity", None)
     if quantity is None:
         return Baskets(_matrix(rows, columns, (len(names), len(items))), names, items, notes)
-    amounts = np.nan_to_num(measured(table, quantity, "numeric", notes), nan=1)
+    amounts = np.nan_to_num(read_measure(table, quantity, "numeric", notes), nan=1)
     notes += left_out(int(np.count_nonzero(amounts <= 0)), "returned lines")
     found = Baskets(_matrix(rows, columns, (len(names), len(items)), amounts), names, items, notes)
     return found.take(np.flatnonzero(found.sizes))  # a return is no basket

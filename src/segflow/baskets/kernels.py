@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segflow.compiling import kernel
+from segflow.support.jit import kernel
 
 
 @kernel

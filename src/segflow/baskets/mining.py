@@ -13,9 +13,10 @@ import pandas as pd
 from segflow.baskets import apriori
 from segflow.baskets.apriori import Level
 from segflow.baskets.encoding import Baskets, as_baskets, labels, long_columns
-from segflow.errors import InputError, check_count, left_out, listing
-from segflow.partitions import each_part, is_dask, summed
-from segflow.tables.invoices import role_column
+from segflow.errors import InputError, check_count, listing
+from segflow.support.notes import left_out, worded
+from segflow.support.partitions import each_part, is_dask, summed
+from segflow.tables.roles import role_column
 
 DEFAULT_MIN_COUNT = 20
 
@@ -68,7 +69,7 @@ class Frequent:
 
     def about(self) -> dict[str, Any]:
         """Return what a result's ``attrs`` hold."""
-        return {"baskets": self.baskets, "min_count": self.min_count, "notes": self.notes}
+        return {"baskets": self.baskets, "min_count": self.min_count, "notes": worded(self.notes)}
 
 
 def frequent(
@@ -106,7 +107,7 @@ def frequent(
     notes = (
         surveys[0][2]
         if len(surveys) == 1
-        else sorted({note.split(" (")[0].rstrip(".") + "." for survey in surveys for note in survey[2]})
+        else sorted({note.split(" (")[0].rstrip(".") + "." for survey in surveys for note in worded(survey[2])})
     )
     return Frequent(levels, items, label_rank, baskets, min_count, notes)
 

@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import as_baskets
-from segflow.errors import InputError, check_choice, left_out, listing
-from segflow.partitions import is_dask
+from segflow.errors import InputError, check_choice, listing
+from segflow.support.notes import left_out, worded
+from segflow.support.partitions import is_dask
 from segflow.tables.dates import stamps
-from segflow.tables.invoices import identities, measured, role_column
-from segflow.tables.reader import PARQUET, check_separator, opening, read_columns
+from segflow.tables.read import PARQUET, check_separator, opening, read_columns
+from segflow.tables.roles import factorize_keys, read_measure, role_column
 from segflow.tables.splitting import SEPARATORS, WORKBOOKS, first_rows, read_text, workbook_rows
 from segflow.tables.text import keys_of
 
@@ -98,15 +99,19 @@ def _purchases(lines: pd.DataFrame, roles: dict[str, Hashable]) -> pd.DataFrame:
     ]
     if "date" in lines:
         table["date"] = stamps(basket_days(lines, "basket", "date", found.names))[rows]
-    table.attrs["notes"] = notes + _lookalikes(found.items)
+    table.attrs["notes"] = worded(notes + _lookalikes(found.items))
     return table
 
 
 def basket_days(lines: pd.DataFrame, basket: Hashable, date: Hashable, names: pd.Index) -> np.ndarray:
     """Return the earliest date of each of the named baskets, in days."""
-    codes, known = identities(lines[basket])
+    codes, known = factorize_keys(lines[basket])
     return (
-        pd.Series(measured(lines, date, "date", [])).groupby(codes).min().reindex(known.get_indexer(names)).to_numpy()
+        pd.Series(read_measure(lines, date, "date", []))
+        .groupby(codes)
+        .min()
+        .reindex(known.get_indexer(names))
+        .to_numpy()
     )
 
 
@@ -177,7 +182,7 @@ def _from_rows(file: Path, rows: list[list[str]], certain: bool) -> pd.DataFrame
         {"basket": np.repeat(np.arange(1, len(rows) + 1), sizes), "item": list(chain.from_iterable(rows))}
     )
     table = table[table["item"] != ""].reset_index(drop=True)
-    table.attrs["notes"] = notes + _lookalikes(table["item"].unique())
+    table.attrs["notes"] = worded(notes + _lookalikes(table["item"].unique()))
     return table
 
 

@@ -78,8 +78,8 @@ def personas(
 
 def _from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -> Any:
     """Read only the columns that have a role, and sum them up for each customer."""
-    from segflow.tables.invoices import role_column
-    from segflow.tables.reader import read_columns
+    from segflow.tables.read import read_columns
+    from segflow.tables.roles import role_column
 
     def choose(header: list[Any]) -> tuple[list[Any], list[Any]]:
         found = {role: role_column(header, role, name, needed=role == "customer") for role, name in roles.items()}
@@ -91,7 +91,7 @@ def _from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -
 
 def _labelled(model: Any, table: Any) -> Any:
     """Yield the rows' identifiers, or else their numbers, with each one's persona."""
-    from segflow.partitions import parts
+    from segflow.support.partitions import parts
     from segflow.tables.names import similar_column
 
     skipped = [name for name, why in model.skipped_.items() if why.startswith(("an identifier", "on request"))]

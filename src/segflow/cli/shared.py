@@ -11,7 +11,7 @@ from typer import Option
 
 import segflow as sf
 from segflow.errors import InputError, printable
-from segflow.progress import progress_bar
+from segflow.support.progress import progress_bar
 
 Columns = Annotated[str | None, Option(help="Use only these columns, separated by commas.")]
 Kinds = Annotated[
@@ -70,7 +70,7 @@ def read(file: Path, **options: Any) -> Any:
 
 def write(path: Path, parts: Any) -> None:
     """Write tables as one CSV file."""
-    from segflow.files import write_csv
+    from segflow.support.files import write_csv
 
     with waiting(f"Writing {printable(path.name)}"):
         write_csv(path, parts)

@@ -10,12 +10,13 @@ import pandas as pd
 
 from segflow.baskets.encoding import Baskets, as_baskets, labels, long_columns
 from segflow.baskets.reading import basket_days
-from segflow.coupons.choice import qualifying, ranked_rules
+from segflow.coupons.choose import qualifying, ranked_rules
 from segflow.coupons.matching import Matcher
 from segflow.coupons.mining import Mining
-from segflow.errors import InputError, check_count, left_out
-from segflow.partitions import is_dask
-from segflow.tables.invoices import role_column
+from segflow.errors import InputError, check_count
+from segflow.support.notes import left_out, worded
+from segflow.support.partitions import is_dask
+from segflow.tables.roles import role_column
 
 RANKINGS = ("lift", "lift_low", "confidence", "added_value")
 
@@ -96,7 +97,7 @@ def backtest_coupons(
         "rules": len(rules),
         "min_count": mined.attrs["min_count"],
         "min_confidence": min_confidence,
-        "notes": notes,
+        "notes": worded(notes),
     }
     return table
 

@@ -5,18 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from segflow.coupons.allocation import allocate_coupons
+from segflow.coupons.allocate import allocate_coupons
 from segflow.coupons.backtest import RANKINGS, TooFew, backtest_coupons
-from segflow.coupons.choice import choose_coupons, qualifying
+from segflow.coupons.choose import choose_coupons, qualifying
 from segflow.coupons.mining import Mining
 from segflow.coupons.offers import coupon_candidates
 from segflow.coupons.result import Allocation
-from segflow.display import View, records
-from segflow.partitions import is_dask
-
-NOT_UPLIFT = "A hit means that the customer bought the item anyway. It does not show what a coupon would cause."
-
-_SHOWN = 8
+from segflow.coupons.views import backtest_view, coupons_view, rules_view
+from segflow.support.display import View, records
+from segflow.support.partitions import is_dask
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,49 +98,3 @@ class Campaign:
             View("", (), (), self.notes),
         ]
         return "\n\n".join(filter(None, (view.text().strip() for view in views)))
-
-
-def rule_text(rule: Any) -> str:
-    """Write a rule with an arrow."""
-    return " -> ".join(" + ".join(sorted(map(str, side))) for side in (rule.antecedents, rule.consequents))
-
-
-def rules_view(rules: pd.DataFrame, thresholds: str = "", count: int = _SHOWN) -> View:
-    """Show the first rules."""
-    behind = f", each in at least {rules.attrs['min_count']:,} baskets" if "min_count" in rules.attrs else ""
-    rows = [
-        (f"{rule.lift:.2f}", f"{rule.confidence:.0%}", f"{rule.support:.2%}", rule_text(rule))
-        for rule in rules.head(count).itertuples()
-    ]
-    advice = (
-        [] if len(rules) else ["No rule reaches the thresholds. Lower the minimum count or the minimum confidence."]
-    )
-    return View(f"{len(rules):,} rules{behind}{thresholds}", ("lift", "confidence", "support", "rule"), rows, advice)
-
-
-def backtest_view(table: pd.DataFrame) -> View:
-    """Show a back-test."""
-    rows = [
-        (row.Index, f"{row.coverage:.1%}", f"{row.hit_rate:.2%}", f"{row.base_rate:.2%}", f"{row.top_share:.0%}")
-        for row in table.itertuples()
-    ]
-    tested = f" on {table.attrs['tested']:,} later receipts" if "tested" in table.attrs else ""
-    return View(
-        f"Back-test{tested}, with one item hidden from each",
-        ("ranked by", "coverage", "hit rate", "base rate", "commonest coupon"),
-        rows,
-        [NOT_UPLIFT],
-    )
-
-
-def coupons_view(coupons: pd.DataFrame, count: int = _SHOWN) -> View:
-    """Show the commonest coupons, each with its commonest reason."""
-    prints = coupons["coupon"].value_counts().head(count)
-    rows = [
-        (coupon, f"{total:,}", coupons["reason"][coupons["coupon"] == coupon].mode().iloc[0])
-        for coupon, total in prints.items()
-    ]
-    of = f" of {coupons.attrs['receipts']:,}" if "receipts" in coupons.attrs else ""
-    return View(
-        f"{coupons['basket'].nunique():,}{of} receipts get a coupon", ("coupon", "prints", "commonest reason"), rows
-    )

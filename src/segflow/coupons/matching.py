@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import Baskets, labels
-from segflow.compiling import kernel
-from segflow.threads import each
+from segflow.support.jit import kernel
+from segflow.support.threads import each
 
 _BATCH = 5_000  # receipts
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import labels
-from segflow.checks import numbers
-from segflow.coupons.choice import choose_coupons, qualifying
+from segflow.coupons.choose import choose_coupons, qualifying
 from segflow.errors import InputError, listing
+from segflow.support.checks import numbers
 from segflow.tables.names import check_table, find_column
 
 

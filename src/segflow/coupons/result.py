@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import pyomo.environ as pyo
 
-from segflow.display import Shown, View, records
-from segflow.solver.meter import Stats
+from segflow.solver.stats import Stats
+from segflow.support.display import Shown, View, records
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError
-from segflow.flows.matching import match_in_order
+from segflow.flows.north_west_corner import north_west_corner
 from segflow.flows.samples import Sample, samples
 
 
@@ -37,11 +37,11 @@ def emd_1d(
         x, y = np.sort(a.points[:, 0]), np.sort(b.points[:, 0])
         if len(x) == len(y):
             return float(np.mean(np.abs(x - y) ** p))
-        i, j, amount = match_in_order(np.full(len(x), len(y)), np.full(len(y), len(x)))
+        i, j, amount = north_west_corner(np.full(len(x), len(y)), np.full(len(y), len(x)))
         amount /= len(x) * len(y)
     else:
         (x, a_shares), (y, b_shares) = _in_order(a), _in_order(b)
-        i, j, amount = match_in_order(a_shares, b_shares)
+        i, j, amount = north_west_corner(a_shares, b_shares)
     return float(np.sum(amount * np.abs(x[i] - y[j]) ** p))
 
 

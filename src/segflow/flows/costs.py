@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from segflow.checks import LARGEST
 from segflow.errors import InputError, check_choice
+from segflow.support.checks import LARGEST
 
 METRICS = [
     "braycurtis",

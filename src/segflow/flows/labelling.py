@@ -9,15 +9,15 @@ import pyomo.environ as pyo
 
 from segflow.errors import SolverError
 from segflow.flows.costs import PointCosts
-from segflow.flows.matching import Matches
+from segflow.flows.north_west_corner import Matches
 from segflow.flows.problem import Problem, Routing, Solved
 from segflow.flows.result import Transport
-from segflow.models.data import Arcs
+from segflow.models.inputs import Arcs
 from segflow.solver.certificate import LOCAL, Certificate
-from segflow.solver.meter import Meter
+from segflow.solver.stats import Tracker
 
 
-def labelled(problem: Problem, routing: Routing, formulation: str, meter: Meter) -> Transport:
+def labelled(problem: Problem, routing: Routing, formulation: str, tracker: Tracker) -> Transport:
     """Turn a routing into a result."""
     n, m = problem.costs.shape
     source, target, flow = routing.plan
@@ -46,7 +46,7 @@ def labelled(problem: Problem, routing: Routing, formulation: str, meter: Meter)
         pd.Series(routing.demand_duals + 0.0, targets, name="demand_dual"),
         routing.mass_dual,
         certificate,
-        meter.stats(formulation),
+        tracker.stats(formulation),
         partial(_whole_model, problem, (source, target, flow)),
         routing.solved,
         partial(arc_costs, problem.arcs, sources, targets),

@@ -10,10 +10,10 @@ import pyomo.environ as pyo
 from segflow import models
 from segflow.errors import InputError
 from segflow.flows.costs import Costs
-from segflow.flows.matching import Matches
-from segflow.models import data
+from segflow.flows.north_west_corner import Matches
+from segflow.models import inputs
 from segflow.solver.certificate import Certificate
-from segflow.solver.program import pyomo_turn, set_values
+from segflow.solver.compile import pyomo_lock, set_values
 
 MAX_PAIRS = 10**10
 """Most sources times targets that the ``"columns"`` formulation prices."""
@@ -33,24 +33,24 @@ class Problem:
 
     def check_fits_one_model(self, remedy: str) -> None:
         """Refuse a model of all arcs that would be past the size limit."""
-        if self.costs.has_more_arcs(data.MAX_ARCS):
+        if self.costs.has_more_arcs(inputs.MAX_ARCS):
             sources, targets = self.costs.shape
             raise InputError(
                 f"A model of all arcs between {sources:,} sources and {targets:,} targets is past the limit of "
-                f"{data.MAX_ARCS:,} arcs. {remedy}"
+                f"{inputs.MAX_ARCS:,} arcs. {remedy}"
             )
 
-    def arcs(self) -> data.Arcs:
+    def arcs(self) -> inputs.Arcs:
         """List all arcs."""
         self.check_fits_one_model("A result's plan, duals and solved_model need no such model.")
-        return data.listed_arcs(self.costs.dense(), self.capacity)
+        return inputs.listed_arcs(self.costs.dense(), self.capacity)
 
     def names(self) -> tuple[list[Hashable], list[Hashable]]:
         """Name the sources and the targets as the model does."""
-        sources = data.node_names("supply", self.sources, len(self.supply))
-        return sources, data.node_names("demand", self.targets, len(self.demand))
+        sources = inputs.node_names("supply", self.sources, len(self.supply))
+        return sources, inputs.node_names("demand", self.targets, len(self.demand))
 
-    def model(self, arcs: data.Arcs | None = None) -> pyo.ConcreteModel:
+    def model(self, arcs: inputs.Arcs | None = None) -> pyo.ConcreteModel:
         """Build the transportation model, on all arcs or on the given ones."""
         arcs = self.arcs() if arcs is None else arcs
         return models.transportation(
@@ -66,7 +66,7 @@ class Solved:
     flows: np.ndarray
 
     def __call__(self) -> pyo.ConcreteModel:
-        with pyomo_turn():
+        with pyomo_lock():
             model = self.build()
         set_values(model.flow.values(), self.flows)
         return model

@@ -10,9 +10,9 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from segflow.solver.certificate import Certificate
-from segflow.solver.meter import Stats
 from segflow.solver.options import SolverOptions
-from segflow.solver.solution import Ranging, solve
+from segflow.solver.solve import Ranging, solve
+from segflow.solver.stats import Stats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from segflow.checks import aligned, amounts, labels_of, numbers
 from segflow.errors import InputError
+from segflow.support.checks import aligned, amounts, labels_of, numbers
 
 
 @dataclass(frozen=True)

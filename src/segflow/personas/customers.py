@@ -10,13 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from segflow.errors import InputError, listing
-from segflow.partitions import is_dask, sample
 from segflow.personas.encoding import Feature, encode, fit_feature, weighted
-from segflow.segments.census import Attribute, select
+from segflow.segments.counts import Attribute, select
 from segflow.segments.grouping import weights_of
+from segflow.support.partitions import is_dask, sample
+from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Column, Values, check_kinds, classify
 from segflow.tables.names import check_table, find_column, suggests
-from segflow.threads import LONG, each
 
 MAX_CELLS = 10**9
 """Most rows times encoded columns that are fitted in memory."""
@@ -98,7 +98,7 @@ class Customers:
                 return Column(name, "skip", reason="its cells fit two styles, or mix them"), np.zeros(0)
 
         found = each(column_of, [name for name in available if name != weight_column], threaded=len(table) > LONG)
-        skipped = {column.name: column.reason for column, _ in found if column.kind == "skip"}
+        skipped = {column.name: column.reason.value for column, _ in found if column.kind == "skip"}
         notes = [*table.attrs.get("notes", ()), *(note for column, _ in found for note in column.notes)]
         columns = [column for column, _ in found if column.kind != "skip"]
         values = {column.name: cells for column, cells in found if column.kind != "skip"}

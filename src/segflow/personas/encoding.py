@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.checks import numbers
 from segflow.errors import InputError
+from segflow.support.checks import numbers
 from segflow.tables.kinds import FEW_ROWS, Column, Values
 from segflow.tables.names import find_column
 from segflow.tables.text import Levels

@@ -16,16 +16,15 @@ from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_limits
 
 from segflow.errors import InputError, check_choice, check_count
-from segflow.partitions import is_dask, summed
 from segflow.personas import fitting, storage
 from segflow.personas.customers import Customers, as_table
 from segflow.personas.encoding import encode, read
 from segflow.personas.result import Fitted
-from segflow.progress import progress_bar
-from segflow.segments.comparison import by_group
+from segflow.segments.compare import by_group
 from segflow.segments.result import GroupComparison
-from segflow.segments.settings import Method
-from segflow.segments.sources import Request
+from segflow.segments.settings import Method, Request
+from segflow.support.partitions import is_dask, summed
+from segflow.support.progress import progress_bar
 
 MAX_K = 100
 

@@ -10,20 +10,21 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from segflow.errors import InputError
-from segflow.flows.shipping import transport
-from segflow.partitions import is_dask, summed
-from segflow.personas.choice import Search
-from segflow.personas.clustering import Fit, Points, lloyd, nearest, stability
+from segflow.flows.transport import transport
+from segflow.personas.choose_k import Search
 from segflow.personas.customers import CHUNK, SAMPLE, Customers
-from segflow.personas.describing import describe
 from segflow.personas.encoding import Feature, encode, read
+from segflow.personas.kmeans import Fit, Points, lloyd, nearest, stability
+from segflow.personas.naming import describe
 from segflow.personas.result import Fitted
 from segflow.personas.structure import Evidence
-from segflow.segments.census import Census, sizes_of
+from segflow.segments.counts import Counts, sizes_of
 from segflow.segments.grouping import weights_of
 from segflow.segments.tally import Rows, weight_in
+from segflow.support.notes import worded
+from segflow.support.partitions import is_dask, summed
+from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Values
-from segflow.threads import LONG, each
 
 _MEDIUM = 50_000  # rows on which the best start for a larger table is picked
 _BETTER = 0.98  # an update keeps its course unless a fresh fit has this much of its inertia, or less
@@ -110,7 +111,7 @@ def _on_all_rows(customers: Customers, starts: list[np.ndarray], seed: int) -> n
 
 @dataclass(frozen=True)
 class _Counted:
-    census: Census
+    census: Counts
     inertia: float
 
     def __add__(self, other: "_Counted") -> "_Counted":
@@ -119,7 +120,7 @@ class _Counted:
 
 def _count(customers: Customers, source: Any, centers: np.ndarray) -> tuple[_Counted, np.ndarray]:
     """Label all rows, and tally every column by persona. The labels of a Dask DataFrame are not kept."""
-    blank = Census(np.zeros(0), customers.attributes, skipped=customers.skipped, notes=customers.notes)
+    blank = Counts(np.zeros(0), customers.attributes, skipped=customers.skipped, notes=customers.notes)
     if is_dask(source):
         return summed(
             source, partial(_count_part, blank, customers.features, centers, customers.weight_column)
@@ -128,7 +129,7 @@ def _count(customers: Customers, source: Any, centers: np.ndarray) -> tuple[_Cou
 
 
 def _count_part(
-    blank: Census, features: list[Feature], centers: np.ndarray, weight_column: Hashable | None, part: pd.DataFrame
+    blank: Counts, features: list[Feature], centers: np.ndarray, weight_column: Hashable | None, part: pd.DataFrame
 ) -> _Counted:
     values = read([attribute.column for attribute in blank.attributes], part)
     weights = weights_of(weight_column, part, "sample_weight")[1]
@@ -136,7 +137,7 @@ def _count_part(
 
 
 def _tally(
-    blank: Census, features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], weights: np.ndarray
+    blank: Counts, features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], weights: np.ndarray
 ) -> tuple[_Counted, np.ndarray]:
     labels, squares = label(features, centers, values, len(weights))
     rows = Rows.of(labels, len(centers), None if (weights == 1).all() else weights)
@@ -173,5 +174,5 @@ def _fitted(
         typical=described.centers,
         contrasts=described.contrasts,
         skipped=customers.skipped,
-        notes=customers.notes + remarks,
+        notes=worded(customers.notes + remarks),
     )

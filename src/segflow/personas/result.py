@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.display import Shown, View, records, remarks
-from segflow.personas.choice import EXPLANATIONS
+from segflow.personas.choose_k import EXPLANATIONS
 from segflow.personas.encoding import Feature
+from segflow.support.display import Shown, View, records, remarks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

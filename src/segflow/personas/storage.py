@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.files import writing
 from segflow.personas.encoding import Feature, OneHot, Scale
 from segflow.personas.result import Fitted
+from segflow.support.files import writing
 from segflow.tables.kinds import Column
 from segflow.tables.parsing import Style
-from segflow.tables.reader import opening
+from segflow.tables.read import opening
 
 FORMAT, VERSION = "segflow.personas", 1
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import optimize, special
 from scipy.spatial.distance import cdist
 
-from segflow.personas.clustering import Points, lloyd, nearest
 from segflow.personas.encoding import Feature, OneHot, Scale, encode
+from segflow.personas.kmeans import Points, lloyd, nearest
 from segflow.tables.kinds import Values
 
 LEAD = 0.05

@@ -7,8 +7,8 @@ import jinja2
 
 from segflow import __version__
 from segflow.errors import InputError, printable
-from segflow.files import writing
 from segflow.reports.sections import sections
+from segflow.support.files import writing
 
 
 def write_report(path: str | PathLike[str], *results: Any, title: str = "Customer report") -> None:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from segflow.personas.describing import OWN_COLUMNS
+from segflow.personas.naming import OWN_COLUMNS
 from segflow.reports.canvas import ACCENT, BASE, INK, WARM, canvas, finished, heat_map
-from segflow.segments.naming import number
+from segflow.segments.bins import number
 
 if TYPE_CHECKING:
     from segflow.personas.result import Fitted

@@ -7,14 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from segflow.coupons.result import Allocation
-from segflow.display import View
 from segflow.errors import InputError
 from segflow.flows.result import Transport
 from segflow.reports import coupon_plots, persona_plots, segment_plots, transport_plot
 from segflow.reports.canvas import data_url
 from segflow.reports.plotting import is_personas, plot
-from segflow.segments.judging import NOT_DIFFERENT
+from segflow.segments.labels import NOT_DIFFERENT
 from segflow.segments.result import Comparison, GroupComparison
+from segflow.support.display import View
 
 _PICTURES, _PICTURES_A_GROUP, _GROUPS = 40, 4, 20
 
@@ -191,21 +191,21 @@ def _personas(fitted: Any) -> Section:
 
 
 def _baskets(table: pd.DataFrame, kind: str) -> Section:
-    from segflow.coupons import campaign
+    from segflow.coupons import views
 
     view: View | None = None
     if kind == "rules":
-        view = campaign.rules_view(table, count=15)
+        view = views.rules_view(table, count=15)
         title, verdict, method = "What is bought together", f"{len(table):,} rules", _LIFT
     elif kind == "coupons":
-        view = campaign.coupons_view(table, 15)
+        view = views.coupons_view(table, 15)
         title, verdict, method = "The coupon on each receipt", f"{len(table):,} coupons", _LIFT
     elif kind == "backtest":
-        view, best = campaign.backtest_view(table), table["hit_rate"].idxmax()
+        view, best = views.backtest_view(table), table["hit_rate"].idxmax()
         title, verdict, method = (
             "Do the rules hold later?",
             f"{table['hit_rate'][best]:.1%} hits by {best}",
-            campaign.NOT_UPLIFT,
+            views.NOT_UPLIFT,
         )
     else:
         title, verdict, method = "What is bought together", f"{len(table):,} frequent itemsets", ""

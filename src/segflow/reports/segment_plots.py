@@ -10,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.ticker import PercentFormatter
 
 from segflow.reports.canvas import ACCENT, BASE, INK, TONES, WARM, bars, canvas, finished, heat_map, short
-from segflow.segments.judging import SOMEWHAT, VERY
+from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM
 from segflow.segments.result import Comparison, GroupComparison
 
 _RANKED, _LEVELS, _ARROWS = 15, 10, 7
@@ -22,7 +22,7 @@ def ranking(result: Comparison) -> Figure:
     figure, panel = canvas(1.0 + 0.26 * len(table))
     bars(panel, table.index, table["score"], color=table["label"].map(TONES).tolist())
     panel.hlines(range(len(table)), table["score_low"], table["score_high"], color=INK, linewidth=1)
-    for threshold in (SOMEWHAT, VERY):
+    for threshold in (SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM):
         panel.axvline(threshold, color=BASE, linewidth=0.8, linestyle=":", zorder=0)
     panel.set_xlim(0, max(0.4, table["score_high"].max() * 1.03))
     cut = f"; top {_RANKED} of {len(result.attributes)}" * (len(result.attributes) > _RANKED)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.checks import aligned, amounts
 from segflow.errors import InputError, listing
+from segflow.support.checks import aligned, amounts
 from segflow.tables.names import find_column
 from segflow.tables.text import Levels, Text, keys_of
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from segflow.segments import noise
-from segflow.segments.census import Attribute, Joint
-from segflow.segments.naming import Ruler
+from segflow.segments import significance
+from segflow.segments.bins import Bins
+from segflow.segments.counts import Attribute, Joint
 from segflow.segments.tally import MISSING, Tally
 from segflow.tables.kinds import FEW_ROWS
 
@@ -30,7 +30,7 @@ class Profile:
     kind: str
     counts: np.ndarray
     levels: list[str] = field(default_factory=list)  # of a categorical attribute
-    rulers: tuple[Ruler, ...] = ()  # of any other: one for each axis
+    rulers: tuple[Bins, ...] = ()  # of any other: one for each axis
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -115,7 +115,7 @@ def _merge(cells: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.add.reduceat(cells, starts, axis=-1)
 
 
-def _bins(attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray, bins: int) -> tuple[np.ndarray, Ruler]:
+def _bins(attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray, bins: int) -> tuple[np.ndarray, Bins]:
     """Return the first cell of each bin, and the bins' places and names."""
     assert tally.sums is not None and tally.low is not None and tally.high is not None  # noqa: PT018
     weight = counts[1].sum(axis=0)
@@ -133,7 +133,7 @@ def _bins(attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray, 
         starts = np.arange(min(held[0], 1), max(held[-1] + 1, len(weight) - 1))
     share, sums = _merge(pooled, starts), _merge(by_side(tally.sums, sides)[:, :-1], starts)
     low, high, weights = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts), _merge(counts[1], starts)
-    ruler = Ruler.of(attribute, starts, share, low, high, sums, weights, _merge(counts[0].sum(axis=0), starts))
+    ruler = Bins.of(attribute, starts, share, low, high, sums, weights, _merge(counts[0].sum(axis=0), starts))
     return starts, ruler
 
 
@@ -153,7 +153,7 @@ def _categories(counts: np.ndarray, names: list[str]) -> Profile:
     rare[-1] = False
     pool = kept.sum() > _MANY_LEVELS and rare.sum() > 1
     if pool and counts[0][:, rare].any(axis=1).all():
-        pool = noise.category_p(counts[..., rare], 2000) > 1 / 2000
+        pool = significance.category_p(counts[..., rare], 2000) > 1 / 2000
     if not pool:
         return Profile("categorical", counts[..., kept], [names[k] for k in np.flatnonzero(kept)])
     merged = np.concatenate([counts[..., kept & ~rare], counts[..., rare].sum(axis=-1, keepdims=True)], axis=-1)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.display import Shown, View, records, remarks
 from segflow.errors import InputError, listing
-from segflow.flows.matching import match_in_order
+from segflow.flows.north_west_corner import north_west_corner
 from segflow.segments.profile import Profile
-from segflow.segments.scoring import Score
+from segflow.segments.scores import Score
+from segflow.support.display import Shown, View, records, remarks
 
 _SHOWN = 10
 
@@ -81,7 +81,7 @@ class Comparison(Shown):
         profile, score = self._find(attribute)
         if score.plan is None:
             a, b = profile.shown()[1]
-            source, target, flow = match_in_order(np.maximum(b - a, 0), np.maximum(a - b, 0))
+            source, target, flow = north_west_corner(np.maximum(b - a, 0), np.maximum(a - b, 0))
         else:
             source, target, flow = score.plan.T
         # What rounding leaves over when two sums of shares should have met is no move.

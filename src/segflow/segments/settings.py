@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, check_choice, check_count
-from segflow.flows.distance import FORMULATIONS
+from segflow.flows.emd import FORMULATIONS
 from segflow.tables import dates
 from segflow.tables.names import find_column
 
@@ -73,3 +73,14 @@ def _edges(name: str, given: Any) -> np.ndarray:
     if not 0 < len(edges) <= MAX_BINS or np.isnan(edges).any() or (edges[1:] <= edges[:-1]).any():
         raise InputError(f"{name} must hold 1 to {MAX_BINS} increasing edges: numbers, or dates such as '2024-03-31'.")
     return edges
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to count, as the caller gave it."""
+
+    columns: Any = None
+    kinds: Any = None
+    bins: Any = 20
+    weights: Any = None
+    joint: Any = None

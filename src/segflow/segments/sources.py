@@ -1,34 +1,25 @@
 """Take the census of two tables, or of one table's groups."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from segflow.errors import InputError, left_out, listing
-from segflow.partitions import SAMPLE, each_part, is_dask, sample, stacked, summed
-from segflow.segments.census import Census, select, take_census
+from segflow.errors import InputError, listing
+from segflow.segments.counts import Counts, select, take_census
 from segflow.segments.grouping import MAX_GROUPS, Groups, check_group_count, row_values, weights_of
+from segflow.segments.settings import Request
 from segflow.segments.tally import Rows
+from segflow.support.notes import left_out
+from segflow.support.partitions import SAMPLE, each_part, is_dask, sample, stacked, summed
 from segflow.tables.names import check_table, find_column, similar_column
 from segflow.tables.text import Levels, Text
 
 
-@dataclass(frozen=True)
-class Request:
-    """What to count, as the caller gave it."""
-
-    columns: Any = None
-    kinds: Any = None
-    bins: Any = 20
-    weights: Any = None
-    joint: Any = None
-
-
-def census_of_two(a: Any, b: Any, request: Request) -> Census:
+def census_of_two(a: Any, b: Any, request: Request) -> Counts:
     """Count two tables as the groups 0 and 1, on the columns that they share."""
     if not (is_dask(a) or is_dask(b)):
         return _census_of_two(check_table("a", a), check_table("b", b), request)
@@ -41,7 +32,7 @@ def census_of_two(a: Any, b: Any, request: Request) -> Census:
     return first + second
 
 
-def _census_of_two(a: pd.DataFrame, b: pd.DataFrame, request: Request) -> Census:
+def _census_of_two(a: pd.DataFrame, b: pd.DataFrame, request: Request) -> Counts:
     in_b = {name: name if name in b else similar_column([c for c in b if c not in a], name) for name in a}
     lone = {name: "only in the segment" for name, twin in in_b.items() if twin is None}
     lone |= {name: "only in the baseline" for name in b if name not in in_b.values()}
@@ -75,7 +66,7 @@ def _census_of_two(a: pd.DataFrame, b: pd.DataFrame, request: Request) -> Census
     return census
 
 
-def census_of_groups(table: Any, by: Any, request: Request) -> tuple[Census, Hashable, Groups]:
+def census_of_groups(table: Any, by: Any, request: Request) -> tuple[Counts, Hashable, Groups]:
     """Count a table by group. Return the census, the name of the grouping and the groups."""
     if not is_dask(table):
         return _census_of_groups(check_table("table", table), by, request)
@@ -90,7 +81,7 @@ def census_of_groups(table: Any, by: Any, request: Request) -> tuple[Census, Has
     return replace(census, notes=left_out(ungrouped, f"rows with no {name}") + census.notes), name, groups
 
 
-def _census_of_groups(table: pd.DataFrame, by: Any, request: Request) -> tuple[Census, Hashable, Groups]:
+def _census_of_groups(table: pd.DataFrame, by: Any, request: Request) -> tuple[Counts, Hashable, Groups]:
     column, labels = row_values("by", by, table)
     name = "group" if labels.name is None else labels.name
     groups = Groups.of(name, labels)
@@ -118,8 +109,8 @@ def _check_named(name: str, given: Any) -> None:
 
 
 def _recount(
-    blank: Census, weights: Any, count: int, group: int | tuple[Hashable, Groups], part: pd.DataFrame
-) -> Census:
+    blank: Counts, weights: Any, count: int, group: int | tuple[Hashable, Groups], part: pd.DataFrame
+) -> Counts:
     """Count one partition, whose rows are all in one group or have theirs in a column."""
     codes = np.full(len(part), group) if isinstance(group, int) else group[1].of_rows(part[group[0]])
     return blank.recount(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segflow.solver.program import Program
+from segflow.solver.linear_program import LinearProgram
 
 EPSILON = 2.0**-52
 
@@ -73,7 +73,7 @@ def exact_sums(groups: np.ndarray, a: np.ndarray, b: np.ndarray, size: int) -> t
     return np.bincount(groups, leading, size), np.bincount(groups, rest, size), magnitude
 
 
-def reduced_costs(program: Program, duals: np.ndarray) -> np.ndarray:
+def reduced_costs(program: LinearProgram, duals: np.ndarray) -> np.ndarray:
     """Return ``cost - matrix.T @ duals``, right to the last digits even where the duals dwarf it."""
     if not duals.any():
         return program.cost
@@ -83,7 +83,7 @@ def reduced_costs(program: Program, duals: np.ndarray) -> np.ndarray:
 
 
 def check(
-    program: Program,
+    program: LinearProgram,
     x: np.ndarray,
     duals: np.ndarray,
     shifted_cost: np.ndarray,
@@ -149,7 +149,7 @@ def _share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
-def dot(a: np.ndarray, b: np.ndarray) -> float:
+def exact_dot(a: np.ndarray, b: np.ndarray) -> float:
     """Return ``a @ b`` with one rounding of the sum, the same on every machine."""
     terms = a * b
     return math.fsum(terms[terms != 0].tolist())

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from segflow.solver.program import Program
+from segflow.solver.linear_program import LinearProgram
 
 
-def zoom(size: float, target: float) -> float:
+def scale_factor(size: float, target: float) -> float:
     """Return the power of two that takes ``size`` to about ``target``."""
     if not 0 < size < math.inf:
         return 1.0
@@ -29,7 +29,7 @@ def centering(groups: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
     return np.ldexp(1.0, -((low + high) // 2))
 
 
-def equilibrate(program: Program) -> tuple[np.ndarray, np.ndarray]:
+def equilibrate(program: LinearProgram) -> tuple[np.ndarray, np.ndarray]:
     """Return the row and column factors that bring the matrix's entries near 1. A network needs none."""
     matrix, sizes = program.matrix, np.abs(program.matrix.data)
     rows, columns = np.ones(matrix.shape[0]), np.ones(matrix.shape[1])
@@ -39,14 +39,14 @@ def equilibrate(program: Program) -> tuple[np.ndarray, np.ndarray]:
     return rows, columns
 
 
-def amount_zoom(program: Program) -> float:
+def amount_zoom(program: LinearProgram) -> float:
     """Return the factor for all bounds that puts HiGHS's absolute tolerance just above the rounding of their total."""
     lower = np.concatenate([program.row_lower, program.lower])
     upper = np.concatenate([program.row_upper, program.upper])
     forced = float(np.abs(np.clip(0, lower, upper)).sum())
-    return zoom(forced, 2.0**22) if forced else zoom(typical(np.concatenate([lower, upper])), 2.0**10)
+    return scale_factor(forced, 2.0**22) if forced else scale_factor(typical(np.concatenate([lower, upper])), 2.0**10)
 
 
 def cost_zoom(cost: np.ndarray) -> float:
     """Return the factor that makes ordinary costs visible to HiGHS, and keeps the largest within its range."""
-    return min(zoom(typical(cost), 2.0**7), zoom(float(np.abs(cost).max(initial=0)), 2.0**27))
+    return min(scale_factor(typical(cost), 2.0**7), scale_factor(float(np.abs(cost).max(initial=0)), 2.0**27))

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from segflow.errors import left_out
-from segflow.tables import numerals
+from segflow.support.notes import left_out
+from segflow.tables import numbers
 from segflow.tables.layout import FIGURE
 from segflow.tables.text import GAPS, Text, among, lowered, matching
 
@@ -38,7 +38,7 @@ class _Cells:
         found = np.zeros(len(above), int)
         for k in self.figures(row):
             if k not in self._numbers:
-                self._numbers[k] = list(numerals.readings(lowered(self.texts[k].values)).values())
+                self._numbers[k] = list(numbers.readings(lowered(self.texts[k].values)).values())
             codes, hits = self.texts[k].codes, np.zeros(len(above), bool)
             for values in self._numbers[k]:
                 terms = np.nan_to_num(values[codes[above[::-1]]], posinf=0, neginf=0)

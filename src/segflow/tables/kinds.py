@@ -13,6 +13,7 @@ from segflow.errors import InputError, check_choice, listing
 from segflow.tables import dates
 from segflow.tables.names import find_column, suggests
 from segflow.tables.parsing import Style, parse
+from segflow.tables.skip_reasons import SkipReason
 from segflow.tables.text import Levels, Text, keys_of, matching, spell
 
 KINDS = ("numeric", "date", "ordered", "categorical", "skip")
@@ -20,7 +21,6 @@ KINDS = ("numeric", "date", "ordered", "categorical", "skip")
 FEW_ROWS = 5
 """A level that fewer rows hold is never named in a sentence, a plot or a stored file."""
 
-IDENTIFIER = "an identifier: nearly every row has a value of its own"
 
 Values = np.ndarray | Levels
 
@@ -37,7 +37,7 @@ class Column:
     steps: list[str] = field(default_factory=list)  # the levels of an ordered column
     pair: list[float] = field(default_factory=list)  # the two values of a flag that is coded as numbers
     style: Style = field(default_factory=Style)
-    reason: str = ""  # why it is skipped
+    reason: SkipReason | None = None  # why it is skipped
     notes: list[str] = field(default_factory=list)
 
     def read(self, cells: pd.Series) -> Values:
@@ -75,7 +75,7 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
     if types.is_list_like(kind):
         return _ordered(name, cells, list(kind))
     if kind == "skip":
-        return Column(name, "skip", reason="on request"), nothing
+        return Column(name, "skip", reason=SkipReason.ON_REQUEST), nothing
     if (
         kind in (None, "ordered")
         and getattr(cells.dtype, "ordered", False)
@@ -94,13 +94,13 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
         try:
             text = Text.of(cells)
         except (TypeError, NotImplementedError):
-            return Column(name, "skip", reason="its cells hold lists or other objects"), nothing
+            return Column(name, "skip", reason=SkipReason.NESTED_OBJECTS), nothing
         # A pandas Categorical was made one on purpose, whatever its levels look like.
         as_levels = kind == "categorical" or (kind is None and isinstance(cells.dtype, pd.CategoricalDtype))
         parsed = None if as_levels else parse(name, text, Style(), kind)
         if parsed is None or parsed.kind == "text":
             levels = Levels.of(text)
-            reason = "it is empty" if not len(levels.names) else "" if kind else _why_not_levels(name, levels)
+            reason = SkipReason.EMPTY if not len(levels.names) else None if kind else _why_not_levels(name, levels)
             notes = (parsed.notes if parsed else []) + ([] if reason else levels.notes(name))
             return Column(name, "skip" if reason else "categorical", reason=reason, notes=notes), levels
         said = parsed.notes or [f"{name!r} is text, and is read as {'dates' if parsed.kind == 'date' else 'numbers'}."]
@@ -117,7 +117,7 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
 def _of_numbers(column: Column, numbers: np.ndarray, cells: pd.Series, *, decided: bool) -> tuple[Column, Values]:
     known = numbers[~np.isnan(numbers)] if np.isnan(numbers).any() else numbers
     if not len(known):
-        return replace(column, kind="skip", reason="it is empty"), numbers
+        return replace(column, kind="skip", reason=SkipReason.EMPTY), numbers
     if decided:
         return column, numbers
     glance = np.unique(known[:: len(known) // 1000 + 1])
@@ -137,7 +137,7 @@ def _of_numbers(column: Column, numbers: np.ndarray, cells: pd.Series, *, decide
     if column.kind == "numeric" and (glance == np.round(glance)).all():
         meaning = suggests(column.name)
         if _is_identifier(known, meaning):
-            return replace(column, kind="skip", reason=IDENTIFIER), numbers
+            return replace(column, kind="skip", reason=SkipReason.UNIQUE_VALUES), numbers
         if meaning in ("identifier", "code") and np.isfinite(glance).all():
             note = [f"{column.name!r} is taken as codes, not quantities, because of its name."]
             return replace(column, kind="categorical", notes=column.notes + note), Levels.of(Text.of(cells))
@@ -159,19 +159,17 @@ def _is_identifier(whole: np.ndarray, meaning: str | None) -> bool:
     return count - distinct <= min(chance_repeats / 20, 0.02 * count)
 
 
-def _why_not_levels(name: Hashable, levels: Levels) -> str:
+def _why_not_levels(name: Hashable, levels: Levels) -> SkipReason | None:
     distinct, rows = len(levels.names), int(levels.counts.sum())
     glance = levels.keys[:: distinct // 200 + 1]
     if matching(glance, r"\S@\S+\.\S").mean() > 0.5:
-        return "an identifier: it holds e-mail addresses"
+        return SkipReason.EMAIL_ADDRESSES
     if distinct <= 2:
-        return ""
+        return None
     wordy = np.mean(pc.count_substring(glance, " ")) >= 3
     if np.count_nonzero(levels.counts == 1) > rows / 2 or distinct > max(0.45 * rows, 20):
-        return IDENTIFIER if distinct >= 0.9 * rows and not wordy else "free text: most of its values are rare"
-    return (
-        "an identifier, by its name and its many values" if distinct > 1000 and suggests(name) == "identifier" else ""
-    )
+        return SkipReason.UNIQUE_VALUES if distinct >= 0.9 * rows and not wordy else SkipReason.FREE_TEXT
+    return SkipReason.NAMED_LIKE_IDENTIFIER if distinct > 1000 and suggests(name) == "identifier" else None
 
 
 def _ordered(name: Hashable, cells: pd.Series, order: list[Any]) -> tuple[Column, Values]:

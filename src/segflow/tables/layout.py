@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from segflow.errors import InputError, left_out
+from segflow.errors import InputError
+from segflow.support.notes import left_out
 from segflow.tables.text import Text, among
 
 FIGURE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,:/ -]*[%)€]?")

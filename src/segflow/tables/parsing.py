@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from segflow.errors import InputError, listing
-from segflow.tables import dates, numerals
+from segflow.tables import dates, numbers
 from segflow.tables.text import GAPS, Text, among, lowered, matching
 
 _STRAY_SHARE = 0.05  # of the cells may be words, and the column still counts as numbers or dates
@@ -48,10 +48,10 @@ def parse(name: Hashable, text: Text, style: Style, wanted: str | None = None) -
     values, rows, notes = lower.take(filled), counts[filled], []
     glance = values.take(np.argsort(-rows, kind="stable")[:_GLANCE])
     has_digits = matching(glance, r"\d").any()
-    for kind, reader in (("numeric", numerals.readings), ("date", dates.readings)):
+    for kind, reader in (("numeric", numbers.readings), ("date", dates.readings)):
         if wanted not in (None, kind) or not (wanted or (has_digits and _fits(reader(glance)).mean() >= 0.3)):
             continue
-        if kind == "numeric" and not wanted and numerals.are_codes(values):
+        if kind == "numeric" and not wanted and numbers.are_codes(values):
             break
         options = reader(values)
         stray = ~_fits(options)
@@ -111,7 +111,7 @@ def _choose(
     if kind == "date":
         chosen = None if style.dayfirst is None else "day" if style.dayfirst else "month"
     else:
-        chosen = style.decimal or numerals.evident_mark(values, comma_is_common=style.comma_is_common)
+        chosen = style.decimal or numbers.evident_mark(values, comma_is_common=style.comma_is_common)
     if chosen is None:
         raise InputError(
             f"Column {name!r} is ambiguous: {values[int(differ.argmax())].as_py()!r} and all its other cells fit both "
@@ -124,7 +124,7 @@ def _remarks(name: Hashable, kind: str, values: pa.Array, chosen: str, unread: i
     """Say what was read in any but the plainest way."""
     how = []
     if kind == "numeric" and matching(values, r"[^-+.\de]").any():
-        signs = numerals.currencies(values)
+        signs = numbers.currencies(values)
         if len(signs) > 1:
             raise InputError(f"Column {name!r} mixes the currencies {listing(signs)}. Convert it to one.")
         how.append(f"with {_STYLE_NAMES[chosen]}" + (", and 1% as 0.01" if matching(values, "%").any() else ""))

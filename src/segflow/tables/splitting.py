@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from python_calamine import CalamineError, CalamineWorkbook
 
-from segflow.errors import InputError, left_out, listing
+from segflow.errors import InputError, listing
+from segflow.support.notes import left_out
 from segflow.tables.layout import find_header
 from segflow.tables.text import spell
 

@@ -1,0 +1,1 @@
+"""The formulations that give HiGHS a whole model at once."""
