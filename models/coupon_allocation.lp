@@ -13,6 +13,10 @@ c_u_within_slots(0)_:
 +1 give(0_1)
 <= 1.0
 
+c_u_within_slots(1)_:
++1 give(1_1)
+<= 1.0
+
 c_u_within_prints(0)_:
 +1 give(0_0)
 <= 1.0

@@ -2,7 +2,7 @@
 
 min 
 total_cost:
-+1 flow(0_0)
++1.0 flow(0_0)
 +3.0 flow(0_1)
 +2.0 flow(1_0)
 +2.0 flow(1_1)

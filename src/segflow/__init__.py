@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from segflow.segments.result import Comparison as Comparison
     from segflow.segments.result import GroupComparison as GroupComparison
     from segflow.solver.options import SolverOptions as SolverOptions
-    from segflow.solver.solve import Solution as Solution
+    from segflow.solver.solution import Solution as Solution
     from segflow.solver.solve import solve as solve
     from segflow.tables.customer_table import customer_table as customer_table
     from segflow.tables.read import read_table as read_table
@@ -65,7 +65,8 @@ _HOMES = {
     "segments.compare": ["compare", "compare_groups"],
     "segments.result": ["Comparison", "GroupComparison"],
     "solver.options": ["SolverOptions"],
-    "solver.solve": ["Solution", "solve"],
+    "solver.solution": ["Solution"],
+    "solver.solve": ["solve"],
     "tables.customer_table": ["customer_table"],
     "tables.read": ["read_table"],
 }

@@ -57,12 +57,41 @@ def test_columns_never_holds_the_cost_matrix_of_points():
 
 @pytest.mark.parametrize("formulation", ["transportation", "columns"])
 @pytest.mark.parametrize("method", ["dual", "primal", "ipm", "pdlp"])
-@pytest.mark.parametrize(("limit", "value"), [("iteration_limit", 2), ("time_limit", 1e-4)])
-def test_a_limit_raises_with_its_cause(formulation, method, limit, value):
-    options = sf.SolverOptions(method=method, **{limit: value})
-    with pytest.raises(sf.SolverError, match=limit) as caught:
+def test_the_iteration_limit_raises_with_its_cause(formulation, method):
+    options = sf.SolverOptions(method=method, iteration_limit=2)
+    with pytest.raises(sf.SolverError, match="iteration_limit") as caught:
         sf.emd(POINTS[:40], POINTS[40:90], formulation=formulation, options=options)
-    assert caught.value.status == limit
+    assert caught.value.status == "iteration_limit"
+
+
+@pytest.fixture(scope="module")
+def slow_program():
+    """A grid that takes every method seconds without a warm start."""
+    net = np.random.default_rng(1).random((130, 130))
+    return compile_model(sf.models.grid(net - net.mean(), [range(130)] * 2, mutable=False)).program
+
+
+def running_solvers():
+    return [thread for thread in threading.enumerate() if thread.name == "segflow-highs"]
+
+
+@pytest.mark.parametrize("method", ["dual", "primal", "ipm", "pdlp"])
+def test_a_deadline_that_expires_during_a_solve_stops_highs(slow_program, method):
+    tracker = Tracker(sf.SolverOptions(method=method, time_limit=3600, highs={"presolve": "off"}))
+    solver = RefiningSolver(slow_program, tracker)
+    tracker.deadline = time.perf_counter() + 0.15  # counted from here, so that loading does not use it up
+    with pytest.raises(sf.SolverError, match="time_limit") as caught:
+        solver.solve()
+    for thread in running_solvers():
+        thread.join()
+    assert caught.value.status == "time_limit"
+    assert solver.highs.native.getModelStatus().name in ("kTimeLimit", "kInterrupt")
+
+
+def test_a_deadline_that_has_passed_stops_the_call():
+    with pytest.raises(sf.SolverError, match="time_limit") as caught:
+        sf.emd(POINTS[:40], POINTS[40:90], options=sf.SolverOptions(time_limit=0))
+    assert caught.value.status == "time_limit"
 
 
 def test_a_model_that_cannot_be_built_in_time_is_not_begun(monkeypatch):
@@ -73,27 +102,22 @@ def test_a_model_that_cannot_be_built_in_time_is_not_begun(monkeypatch):
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
 @pytest.mark.parametrize("method", ["primal", "ipm", "pdlp"])
-def test_ctrl_c_stops_highs(method, request):
+def test_ctrl_c_stops_highs(slow_program, method, request):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
 
-    def solvers():
-        return [thread for thread in threading.enumerate() if thread.name == "segflow-highs"]
-
     def interrupt():
-        while not solvers():
+        while not running_solvers():
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
-    net = RANDOM.random((130, 130))
-    program = compile_model(sf.models.grid(net - net.mean(), [range(130)] * 2)).program
-    session = RefiningSolver(program, Tracker(sf.SolverOptions(method=method, highs={"presolve": "off"})))
+    solver = RefiningSolver(slow_program, Tracker(sf.SolverOptions(method=method, highs={"presolve": "off"})))
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        session.solve()
-    for thread in solvers():
+        solver.solve()
+    for thread in running_solvers():
         thread.join()
-    assert session.engine.highs.getModelStatus().name == "kInterrupt"
+    assert solver.highs.native.getModelStatus().name == "kInterrupt"
 
 
 def solve_one(seed):

@@ -33,6 +33,8 @@ def test_amounts_can_be_changed_in_place():
         (lambda: sf.models.min_cost_flow([1, -1], [0], [2], [1]), "head"),
         (lambda: sf.models.line([1, -1], [3, 2]), "increase"),
         (lambda: sf.models.grid([1, -1], [[0, 1], [0, 1]]), "shape"),
+        (lambda: sf.models.coupon_allocation([0, 1], [0], [1, 2], [1]), "equally long"),
+        (lambda: sf.models.coupon_allocation([0, 0], [0, 0], [1, 2], [1, 1]), "once"),
     ],
 )
 def test_builders_check_their_input(build, message):

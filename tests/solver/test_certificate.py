@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import segflow as sf
-from segflow.solver.certificate import check, exact_sums
+from segflow.solver.certificate import check
 from segflow.solver.compile import compile_model
+from segflow.solver.exact_arithmetic import exact_sums
 
 
 def verdict(flows, duals):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from segflow import models
-from segflow.solver.certificate import exact_dot
+from segflow.solver.exact_arithmetic import exact_dot
 
 ROUNDING = 1e-12
 """The share by which costs that add up to the budget on paper may pass it in floats."""

@@ -37,14 +37,16 @@ def emd_1d(
         x, y = np.sort(a.points[:, 0]), np.sort(b.points[:, 0])
         if len(x) == len(y):
             return float(np.mean(np.abs(x - y) ** p))
-        i, j, amount = north_west_corner(np.full(len(x), len(y)), np.full(len(y), len(x)))
-        amount /= len(x) * len(y)
+        # Whole amounts keep the running totals exact.
+        source, target, flow = north_west_corner(np.full(len(x), len(y)), np.full(len(y), len(x)))
+        flow /= len(x) * len(y)
     else:
-        (x, a_shares), (y, b_shares) = _in_order(a), _in_order(b)
-        i, j, amount = north_west_corner(a_shares, b_shares)
-    return float(np.sum(amount * np.abs(x[i] - y[j]) ** p))
+        x, a_shares = _sorted(a)
+        y, b_shares = _sorted(b)
+        source, target, flow = north_west_corner(a_shares, b_shares)
+    return float(np.sum(flow * np.abs(x[source] - y[target]) ** p))
 
 
-def _in_order(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def _sorted(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(sample.points[:, 0])
     return sample.points[order, 0], sample.shares()[order]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -10,8 +11,12 @@ import pandas as pd
 
 from segflow.errors import InputError, SolverError, check_choice
 from segflow.flows.emd import FORMULATIONS, emd
+from segflow.flows.result import Transport
 from segflow.flows.transport import transport
 from segflow.solver.options import SolverOptions
+from segflow.solver.solution import Solution
+
+_LEADING_COLUMNS = ["formulation", "method", "status", "cost", "seconds"]
 
 
 def compare_solvers(
@@ -44,39 +49,47 @@ def compare_solvers(
     0  transportation   dual  optimal        9
     1            line   dual  optimal       10
     """
-    has_formulations = function in (emd, transport)
-    if formulations is not None and not has_formulations:
-        raise InputError("formulations applies to sf.emd and sf.transport only. Leave it out.")
-    for name in formulations or ():
-        check_choice("formulations", name, FORMULATIONS)
     settings = [replace(options or SolverOptions(), method=method) for method in methods]
-    rows, refusals = [], []
-    for formulation, setting in product(formulations or (FORMULATIONS[1:] if has_formulations else [""]), settings):
-        row = {"formulation": formulation or None, "method": setting.method}
-        start = time.perf_counter()
+    rows: list[dict[str, Any]] = []
+    refusals: list[InputError] = []
+    for formulation, setting in product(_formulations_to_try(function, formulations), settings):
+        call = partial(function, *args, options=setting, **kwargs)
+        if formulation is not None:
+            call = partial(call, formulation=formulation)
         try:
-            result = function(*args, options=setting, **kwargs, **({"formulation": formulation} if formulation else {}))
+            rows.append({"formulation": formulation, "method": setting.method, **_timed_run(call)})
         except InputError as error:
             if formulations is not None:
                 raise
-            refusals.append(error)
-        except SolverError as error:
-            rows.append({**row, "status": error.status, "seconds": time.perf_counter() - start})
-        else:
-            rows.append({**row, **_measures(result), "seconds": time.perf_counter() - start})
+            refusals.append(error)  # this formulation does not fit the problem
     if not rows:
         raise refusals[0] if refusals else InputError("methods must name at least one method.")
-    leading = ["formulation", "method", "status", "cost", "seconds"]
     table = pd.DataFrame(rows)
-    return table.reindex(columns=leading + [name for name in table if name not in leading])
+    return table.reindex(columns=_LEADING_COLUMNS + [name for name in table if name not in _LEADING_COLUMNS])
 
 
-def _measures(result: Any) -> dict[str, Any]:
+def _formulations_to_try(function: Callable[..., Any], asked: Sequence[str] | None) -> Sequence[str | None]:
+    if function not in (emd, transport):
+        if asked is not None:
+            raise InputError("formulations applies to sf.emd and sf.transport only. Leave it out.")
+        return [None]
+    for name in asked or ():
+        check_choice("formulations", name, FORMULATIONS)
+    return asked or [name for name in FORMULATIONS if name != "auto"]
+
+
+def _timed_run(call: Callable[[], Transport | Solution]) -> dict[str, Any]:
+    start = time.perf_counter()
+    try:
+        result = call()
+    except SolverError as error:
+        return {"status": error.status, "seconds": time.perf_counter() - start}
     stats = result.stats
     return {
         "formulation": stats.formulation,
         "status": "optimal",
-        "cost": result.cost if hasattr(result, "cost") else result.objective,
+        "cost": result.cost if isinstance(result, Transport) else result.objective,
+        "seconds": time.perf_counter() - start,
         "ran": stats.method,
         **{name: getattr(stats, name) for name in ("rows", "columns", "iterations", "pricing_rounds", "refinements")},
         "gap": result.certificate.gap,

@@ -1,8 +1,8 @@
 """The cost of every arc, read a block at a time: from a matrix, or from points and a metric."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -32,7 +32,11 @@ METRICS = [
     "yule",
 ]
 
-_LANDMARKS = 6
+BlockReader = Callable[[slice], np.ndarray]
+
+_LANDMARKS = 6  # targets whose costs serve as the coordinates of a matrix's sources
+_COUNTED_AT_ONCE = 2**20  # entries of a matrix
+_PAIRS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class MatrixCosts:
     def subset(self, rows: np.ndarray, columns: np.ndarray) -> "MatrixCosts":
         return MatrixCosts(self.matrix[np.ix_(rows, columns)])
 
-    def reader(self, columns: np.ndarray) -> Any:
+    def block_reader(self, columns: np.ndarray) -> BlockReader:
         """Return a function from a slice of rows to a new block, with the given columns."""
         return lambda rows: self.matrix[rows].take(columns, axis=1)
 
@@ -62,20 +66,20 @@ class MatrixCosts:
     def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.matrix[rows, columns]
 
-    def places(self) -> np.ndarray:
+    def source_coordinates(self) -> np.ndarray:
         """Give sources coordinates, so that similar ones are close: their costs to a few targets."""
         sample = self.matrix[:, np.linspace(0, self.shape[1] - 1, _LANDMARKS).astype(int)]
         return np.where(np.isfinite(sample), sample, 0)
 
     def has_more_arcs(self, limit: int) -> bool:
         count = 0
-        for rows in np.array_split(self.matrix, self.matrix.size // 2**20 + 1):
+        for rows in np.array_split(self.matrix, self.matrix.size // _COUNTED_AT_ONCE + 1):
             count += int(np.count_nonzero(rows < np.inf))
             if count > limit:
                 return True
         return False
 
-    def twins(self) -> np.ndarray:
+    def source_classes(self) -> np.ndarray:
         """Number the sources, with one number for those that are known to be interchangeable."""
         return np.arange(self.shape[0])
 
@@ -98,8 +102,10 @@ class PointCosts:
             parameters["V"] = np.var(np.vstack([a, b]), axis=0, ddof=1)
         elif metric == "mahalanobis":
             covariance = np.atleast_2d(np.cov(np.vstack([a, b]).T))
-            spread = np.sqrt(np.diag(covariance))
-            if not spread.all() or np.linalg.matrix_rank(covariance / np.outer(spread, spread)) < len(spread):
+            deviations = np.sqrt(np.diag(covariance))
+            if not deviations.all() or np.linalg.matrix_rank(covariance / np.outer(deviations, deviations)) < len(
+                deviations
+            ):
                 raise InputError("metric 'mahalanobis' needs coordinates that vary independently. Drop the others.")
             parameters["VI"] = np.linalg.inv(covariance).T.copy()
         return cls(np.array(a, order="C"), np.array(b, order="C"), metric, parameters)
@@ -115,7 +121,7 @@ class PointCosts:
     def subset(self, rows: np.ndarray, columns: np.ndarray) -> "PointCosts":
         return replace(self, a=self.a[rows], b=self.b[columns])
 
-    def reader(self, columns: np.ndarray) -> Any:
+    def block_reader(self, columns: np.ndarray) -> BlockReader:
         """Return a function from a slice of rows to a new block, with the given columns."""
         targets = self.b[columns]
         return lambda rows: self._distances(self.a[rows], targets)
@@ -126,17 +132,20 @@ class PointCosts:
     def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         # cdist has no paired form, and these must be the very numbers that the blocks hold.
         a, b = self.a[rows], self.b[columns]
-        blocks = [self._distances(a[k : k + 64], b[k : k + 64]).diagonal().copy() for k in range(0, len(a), 64)]
-        return np.concatenate([np.zeros(0), *blocks])
+        costs = np.empty(len(a))
+        for start in range(0, len(a), _PAIRS_AT_ONCE):
+            some = slice(start, start + _PAIRS_AT_ONCE)
+            costs[some] = self._distances(a[some], b[some]).diagonal()
+        return costs
 
-    def places(self) -> np.ndarray:
+    def source_coordinates(self) -> np.ndarray:
         """Give sources coordinates, so that similar ones are close."""
         return self.a
 
     def has_more_arcs(self, limit: int) -> bool:
         return len(self.a) * len(self.b) > limit
 
-    def twins(self) -> np.ndarray:
+    def source_classes(self) -> np.ndarray:
         """Number the sources, with one number for those that are known to be interchangeable."""
         return np.unique(self.a, axis=0, return_inverse=True)[1].ravel()
 

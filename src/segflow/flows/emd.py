@@ -2,22 +2,18 @@
 
 from numpy.typing import ArrayLike
 
-from segflow.errors import InputError, check_choice
+from segflow.errors import check_choice
+from segflow.flows.answer_check import checked
 from segflow.flows.costs import PointCosts
 from segflow.flows.formulations import lattice
-from segflow.flows.formulations.lattice import Lattice
-from segflow.flows.labelling import labelled
+from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
 from segflow.flows.problem import Problem
-from segflow.flows.result import Transport
+from segflow.flows.result import Transport, labelled
 from segflow.flows.samples import samples
-from segflow.flows.transport import choose, solve_arcs
-from segflow.models.inputs import MAX_ARCS
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 
 FORMULATIONS = ("auto", "transportation", "line", "grid", "columns")
-
-_FULL_ENOUGH = 4  # cells for each point: on an emptier grid, the other formulations are faster
 
 
 def emd(
@@ -64,23 +60,13 @@ def emd(
     costs = PointCosts.between(a.points, b.points, metric)
     supply, demand = a.shares(), b.shares()
     problem = Problem(supply.astype(float), demand.astype(float), costs)
-    grid = fitting_lattice(costs, formulation)
+
+    grid = choose_lattice(costs, formulation)
     if grid is None:
-        return solve_arcs(problem, choose(problem, formulation), tracker)
-    if formulation == "auto":
-        formulation = "line" if len(grid.axes) == 1 else "grid"
-    return labelled(problem, lattice.route(grid, costs, supply, demand, tracker), formulation, tracker)
-
-
-def fitting_lattice(costs: PointCosts, formulation: str) -> Lattice | None:
-    """Return the grid to solve on, or None if the formulation is another."""
-    if formulation in ("transportation", "columns"):
-        return None
-    grid, dimensions = Lattice.under(costs), costs.a.shape[1]
-    if formulation == "auto":
-        most = min(_FULL_ENOUGH * sum(costs.shape), MAX_ARCS // (2 * dimensions))
-        return grid if grid is not None and (dimensions == 1 or grid.size <= most) else None
-    if grid is None or (formulation == "line" and dimensions > 1):
-        needs = "values in one dimension and their absolute distance" if formulation == "line" else 'metric="cityblock"'
-        raise InputError(f'formulation {formulation!r} is exact only for {needs}. Use formulation="auto".')
-    return grid
+        formulation = choose_arc_formulation(problem, formulation)
+        answer = solve_on_arcs(problem, formulation, tracker)
+    else:
+        if formulation == "auto":
+            formulation = "line" if len(grid.axes) == 1 else "grid"
+        answer = checked(problem, lattice.solve(grid, costs, supply, demand, tracker))
+    return labelled(problem, answer, tracker.stats(formulation))

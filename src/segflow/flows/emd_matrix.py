@@ -5,23 +5,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, listing
-from segflow.flows.column_generation import loop
-from segflow.flows.column_generation.aggregation import route_merged
 from segflow.flows.costs import PointCosts
-from segflow.flows.emd import fitting_lattice
 from segflow.flows.formulations.batch import Batch
+from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
 from segflow.flows.problem import Problem
 from segflow.flows.samples import points, shares
-from segflow.flows.transport import choose
-from segflow.models.inputs import listed_arcs
-from segflow.models.min_cost_flow import neighbors
+from segflow.models.inputs import arcs_of_matrix
+from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import aligned, labels_of, numbers
 
 MAX_HISTOGRAMS = 5_000
 
-_RESOLVED_ARCS = 20_000  # beyond this, generating columns for each pair beats re-solving one model
+_MOST_BATCH_ARCS = 20_000  # beyond this, generating columns for each pair beats solving one model again
+_BLOCKS_AT_ONCE = 16  # whose flows are held in memory together
+_ZERO_DISTANCE = 1e-12
 
 
 def emd_matrix(
@@ -65,8 +64,9 @@ def emd_matrix(
         raise InputError(f"histograms is all zero in the rows {listing(labels[~counts.any(axis=1)])}. Drop them.")
     costs = PointCosts.between(places, places, metric)
     # The diagonal is zero, except under the few metrics by which a point is at a distance from itself.
-    own = costs.pairs(np.arange(len(places)), np.arange(len(places))).max() > 1e-12
-    first, second = np.triu_indices(len(counts), k=0 if own else 1)
+    bins = np.arange(len(places))
+    needs_diagonal = costs.pairs(bins, bins).max() > _ZERO_DISTANCE
+    first, second = np.triu_indices(len(counts), k=0 if needs_diagonal else 1)
     matrix = np.zeros((len(counts), len(counts)))
     if len(first):
         matrix[first, second] = matrix[second, first] = _distances(costs, shares(counts), first, second, tracker)
@@ -74,25 +74,29 @@ def emd_matrix(
 
 
 def _distances(
-    costs: PointCosts, table: np.ndarray, first: np.ndarray, second: np.ndarray, tracker: Tracker
+    costs: PointCosts, histograms: np.ndarray, first: np.ndarray, second: np.ndarray, tracker: Tracker
 ) -> np.ndarray:
-    grid = fitting_lattice(costs, "auto")
-    if grid is not None:
-        table = grid.histogram(grid.cells(costs.a), table)
-        arcs, size = neighbors(grid.axes), grid.size
-        if not len(arcs):
+    """Return the distance from each ``first`` row to its ``second`` row."""
+    lattice = choose_lattice(costs, "auto")
+    if lattice is not None:
+        if lattice.size == 1:
             return np.zeros(len(first))
-    elif not costs.has_more_arcs(_RESOLVED_ARCS):
-        arcs, size = listed_arcs(costs.dense(), None), len(costs.a)
-    else:
-        rows = table.astype(float)
-        choose(Problem(rows[0], rows[0], costs), "columns")
+        histograms = lattice.histogram(lattice.cells(costs.a), histograms)
+        batch = Batch(neighbor_arcs(lattice.axes), lattice.size, len(first), tracker, bipartite=False)
+    elif costs.has_more_arcs(_MOST_BATCH_ARCS):
+        rows = histograms.astype(float)
         problems = (Problem(rows[i], rows[j], costs) for i, j in zip(first, second, strict=True))
-        return np.array([route_merged(loop.route, problem, tracker).cost for problem in problems])
+        return np.array([_distance_by_columns(problem, tracker) for problem in problems])
+    else:
+        batch = Batch(arcs_of_matrix(costs.dense(), None), len(costs.a), len(first), tracker, bipartite=True)
 
-    batch = Batch(arcs, size, len(first), tracker, bipartite=grid is None)
-    step = 16 * batch.copies
-    parts = (slice(start, start + step) for start in range(0, len(first), step))
-    return np.concatenate(
-        [(batch.flows(table[first[part]], table[second[part]]) * arcs.cost).sum(axis=1) for part in parts]
-    )
+    step = _BLOCKS_AT_ONCE * batch.copies
+    distances = []
+    for start in range(0, len(first), step):
+        flows = batch.flows(histograms[first[start : start + step]], histograms[second[start : start + step]])
+        distances.append((flows * batch.arcs.cost).sum(axis=1))
+    return np.concatenate(distances)
+
+
+def _distance_by_columns(problem: Problem, tracker: Tracker) -> float:
+    return solve_on_arcs(problem, choose_arc_formulation(problem, "columns"), tracker).cost

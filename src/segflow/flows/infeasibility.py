@@ -1,7 +1,8 @@
-"""Say which nodes an infeasible problem cannot serve."""
+"""Explain an infeasible flow problem: say which nodes are left short when as much as possible is delivered."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,62 +10,73 @@ import numpy as np
 from segflow import models
 from segflow.errors import SolverError
 from segflow.flows.problem import Problem
-from segflow.models.inputs import Arcs, total
+from segflow.models.arcs import Arcs, concatenate
+from segflow.models.inputs import total
 from segflow.solver.certificate import ROUNDING
 from segflow.solver.compile import build_and_compile, values_for
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
-
-def shortfall(
-    net: np.ndarray, arcs: Arcs, names: Sequence[Hashable], mass: float | None, tracker: Tracker
-) -> SolverError:
-    """Deliver as much as the arcs allow, and describe what is left.
-
-    A hub takes any supply for nothing and meets any demand at a cost of 1, while the real arcs are free.
-    """
-    hub, ends = len(net), np.flatnonzero(net)
-    wants = net[ends] < 0
-    build = partial(
-        models.min_cost_flow,
-        np.append(net, -total(net)),
-        np.concatenate([np.where(wants, hub, ends), arcs.tail]),
-        np.concatenate([np.where(wants, ends, hub), arcs.head]),
-        np.concatenate([wants, np.zeros(len(arcs))]),
-        np.concatenate([np.abs(net[ends]), arcs.limits()]),
-    )
-    model, compiled = build_and_compile(build, tracker)
-    answer = RefiningSolver(compiled.program, tracker).solve()
-    left = values_for(answer.x, compiled.variables, model.flow.values())[: len(ends)]
-    left[left <= ROUNDING * np.abs(net[ends])] = 0
-
-    def worst(side: np.ndarray) -> str:
-        order = [k for k in np.argsort(-left, kind="stable") if side[k] and left[k]]
-        named = ", ".join(f"{names[ends[k]]!r} ({left[k]:.6g})" for k in order[:8])
-        return named + (f" and {len(order) - 8} more" if len(order) > 8 else "")
-
-    wanted = -total(net[net < 0])
-    return SolverError(
-        f"The problem is infeasible: the arcs deliver at most {wanted - answer.objective:.10g} of "
-        f"{wanted if mass is None else mass:.10g}. Even then, demand cannot be served at {worst(wants)}, and supply "
-        f"is stuck at {worst(~wants)}. Add arcs or capacity, or move less.",
-        "infeasible",
-    )
-
-
-def transport_shortfall(problem: Problem, arcs: Arcs, tracker: Tracker) -> SolverError:
-    """Describe the shortfall of a transportation problem on the given arcs."""
-    sources, targets = problem.names()
-    network = Arcs(arcs.tail, arcs.head + len(sources), arcs.cost, arcs.capacity)
-    return shortfall(
-        np.concatenate([problem.supply, -problem.demand]), network, sources + targets, problem.mass, tracker
-    )
+_NAMED_NODES = 8
 
 
 @contextmanager
-def explaining(explain: "partial[SolverError]") -> Iterator[None]:
+def explained(explain: Callable[[], SolverError]) -> Iterator[None]:
     """Replace a bare "infeasible" with its explanation."""
     try:
         yield
     except SolverError as error:
-        raise (explain() if error.status == "infeasible" else error) from None
+        if error.status == "infeasible":
+            raise explain() from None
+        raise
+
+
+def explain_transport(problem: Problem, arcs: Arcs, tracker: Tracker) -> SolverError:
+    """Describe the shortfall of a transportation problem on the given arcs."""
+    sources, targets = problem.names()
+    net_supply = np.concatenate([problem.supply, -problem.demand])
+    network = replace(arcs, head=arcs.head + len(sources))
+    return explain_network(net_supply, network, sources + targets, problem.mass, tracker)
+
+
+def explain_network(
+    net_supply: np.ndarray, arcs: Arcs, names: Sequence[Hashable], mass: float | None, tracker: Tracker
+) -> SolverError:
+    """Describe the shortfall of a min-cost-flow problem."""
+    left = _left_at_maximum_flow(net_supply, arcs, tracker)
+    unmet, stuck = np.where(net_supply < 0, left, 0), np.where(net_supply > 0, left, 0)
+    total_demand = -total(net_supply[net_supply < 0])
+    required = total_demand if mass is None else mass
+    return SolverError(
+        f"The problem is infeasible: the arcs deliver at most {total_demand - total(unmet):.10g} of {required:.10g}. "
+        f"Even then, demand cannot be served at {_largest(unmet, names)}, and supply is stuck at "
+        f"{_largest(stuck, names)}. Add arcs or capacity, or move less.",
+        "infeasible",
+    )
+
+
+def _left_at_maximum_flow(net_supply: np.ndarray, arcs: Arcs, tracker: Tracker) -> np.ndarray:
+    """Return what is left of each node's supply or demand when the arcs deliver all that they can.
+
+    An artificial node takes any supply at no cost and meets any demand at a cost of 1, while the real arcs are free.
+    """
+    hub, nodes = len(net_supply), np.flatnonzero(net_supply)
+    is_demand, amounts = net_supply[nodes] < 0, np.abs(net_supply[nodes])
+    artificial = Arcs(np.where(is_demand, hub, nodes), np.where(is_demand, nodes, hub), is_demand * 1.0, amounts)
+    network = concatenate(artificial, replace(arcs, cost=np.zeros(len(arcs))))
+    balances = np.append(net_supply, -total(net_supply))
+    build = partial(
+        models.min_cost_flow, balances, network.tail, network.head, network.cost, network.capacity, mutable=False
+    )
+    model, compiled = build_and_compile(build, tracker)
+    optimum = RefiningSolver(compiled.program, tracker).solve()
+    through_hub = values_for(optimum.x, compiled.variables, model.flow.values())[: len(nodes)]
+    left = np.zeros(len(net_supply))
+    left[nodes] = np.where(through_hub > ROUNDING * amounts, through_hub, 0)
+    return left
+
+
+def _largest(amounts: np.ndarray, names: Sequence[Hashable]) -> str:
+    nodes = np.argsort(-amounts, kind="stable")[: np.count_nonzero(amounts)]
+    named = ", ".join(f"{names[node]!r} ({amounts[node]:.6g})" for node in nodes[:_NAMED_NODES])
+    return named if len(nodes) <= _NAMED_NODES else f"{named} and {len(nodes) - _NAMED_NODES} more"

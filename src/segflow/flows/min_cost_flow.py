@@ -9,13 +9,13 @@ import pandas as pd
 
 from segflow import models
 from segflow.errors import InputError, listing
-from segflow.flows.infeasibility import explaining, shortfall
-from segflow.flows.labelling import arc_costs
-from segflow.flows.problem import Solved
-from segflow.flows.result import Transport
+from segflow.flows.infeasibility import explain_network, explained
+from segflow.flows.problem import ModelRecipe
+from segflow.flows.result import Transport, arc_costs
 from segflow.models import inputs
+from segflow.models.arcs import Arcs
 from segflow.solver.compile import build_and_compile, values_for
-from segflow.solver.options import STEEPEST_EDGE, SolverOptions
+from segflow.solver.options import LONG_PATH_TUNING, SolverOptions
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 from segflow.support.checks import amounts, numbers
@@ -48,49 +48,59 @@ def min_cost_flow(
     9.0
     """
     tracker = Tracker(options)
-    arcs = _existing(arcs)
-    tracker.seconds_left(len(arcs))
-    try:
-        given = pd.Series(supply, dtype=object)
-    except (TypeError, ValueError):
-        raise InputError("supply must map each node to its amount, negative for a demand.") from None
-    named = given.index.to_flat_index()
-    if not named.is_unique or named.hasnans:
-        raise InputError("supply must name each node once, and none may be missing.")
-    codes, nodes = pd.factorize(
-        np.concatenate([np.asarray(part, object) for part in (arcs["source"], arcs["target"], named)])
-    )
-    tail, head, holders = np.split(codes, [len(arcs), 2 * len(arcs)])
-    net = inputs.net_amounts(np.bincount(holders, amounts("supply", given, signed=True), len(nodes)))
-    capacity = (
-        numbers("capacity", arcs["capacity"], allow_inf=True, signed=False).copy() if "capacity" in arcs else None
-    )
-    network = inputs.Arcs(tail, head, numbers("cost", arcs["cost"]).copy(), capacity)
-    labels = pd.Index(nodes.tolist(), tupleize_cols=False)
+    arcs = _existing_arcs(arcs)
+    tracker.check_deadline(arcs_to_build=len(arcs))
+    labels, net_supply, network = _numbered(arcs, _supply_by_node(supply))
     names = inputs.node_names("supply", labels, len(labels))
 
-    build = partial(models.min_cost_flow, net, tail, head, network.cost, capacity, nodes=names)
-    with explaining(partial(shortfall, net, network, names, None, tracker)):
-        model, compiled = build_and_compile(build, tracker)
-        answer = RefiningSolver(compiled.program, tracker, STEEPEST_EDGE).solve()
-    flows = values_for(answer.x, compiled.variables, model.flow.values())
-    potential = values_for(answer.duals, compiled.constraints, model.balance.values())
-    solved = Solved(build, flows)
+    build = partial(
+        models.min_cost_flow, net_supply, network.tail, network.head, network.cost, network.capacity, nodes=names
+    )
+    with explained(partial(explain_network, net_supply, network, names, None, tracker)):
+        model, compiled = build_and_compile(partial(build, mutable=False), tracker)
+        optimum = RefiningSolver(compiled.program, tracker, LONG_PATH_TUNING).solve()
+
+    flows = values_for(optimum.x, compiled.variables, model.flow.values())
+    potential = values_for(optimum.duals, compiled.constraints, model.balance.values())
+    recipe = ModelRecipe(build, flows)
     return Transport(
-        answer.objective,
-        arcs[["source", "target"]].assign(flow=flows)[flows > 0],
-        pd.Series(potential + 0.0, labels, name="supply_dual"),
-        pd.Series(0.0 - potential, labels, name="demand_dual"),
-        0.0,
-        answer.certificate,
-        tracker.stats("min_cost_flow"),
-        solved,
-        solved,
-        partial(arc_costs, partial(inputs.Arcs, tail, head, network.cost), labels, labels),
+        cost=optimum.objective,
+        plan=arcs[["source", "target"]].assign(flow=flows)[flows > 0],
+        supply_duals=pd.Series(potential + 0.0, labels, name="supply_dual"),
+        demand_duals=pd.Series(0.0 - potential, labels, name="demand_dual"),
+        mass_dual=0.0,
+        certificate=optimum.certificate,
+        stats=tracker.stats("min_cost_flow"),
+        _build_model=recipe,
+        _build_solved_model=recipe,
+        _arc_costs=partial(arc_costs, partial(Arcs, network.tail, network.head, network.cost), labels, labels),
     )
 
 
-def _existing(arcs: Any) -> pd.DataFrame:
+def _supply_by_node(supply: Any) -> pd.Series:
+    try:
+        by_node = pd.Series(supply, dtype=object)
+    except (TypeError, ValueError):
+        raise InputError("supply must map each node to its amount, negative for a demand.") from None
+    by_node = by_node.set_axis(by_node.index.to_flat_index())
+    if not by_node.index.is_unique or by_node.index.hasnans:
+        raise InputError("supply must name each node once, and none may be missing.")
+    return by_node
+
+
+def _numbered(arcs: pd.DataFrame, supply: pd.Series) -> tuple[pd.Index, np.ndarray, Arcs]:
+    """Number the nodes. Return their labels, their net supply, and the arcs between their numbers."""
+    mentions = [np.asarray(nodes, object) for nodes in (arcs["source"], arcs["target"], supply.index)]
+    node_of_mention, nodes = pd.factorize(np.concatenate(mentions))
+    tail, head, node_of_amount = np.split(node_of_mention, [len(arcs), 2 * len(arcs)])
+    net_supply = inputs.net_amounts(np.bincount(node_of_amount, amounts("supply", supply, signed=True), len(nodes)))
+    # The result builds its model later, so it must not share the caller's arrays.
+    capacity = inputs.limits("capacity", arcs["capacity"], (len(arcs),)).copy() if "capacity" in arcs else None
+    cost = numbers("cost", arcs["cost"]).copy()
+    return pd.Index(nodes.tolist(), tupleize_cols=False), net_supply, Arcs(tail, head, cost, capacity)
+
+
+def _existing_arcs(arcs: Any) -> pd.DataFrame:
     """Check the table, and leave out the arcs whose cost is ``inf``."""
     needed = ["source", "target", "cost"]
     if not isinstance(arcs, pd.DataFrame):

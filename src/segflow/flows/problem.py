@@ -1,7 +1,7 @@
-"""A checked transportation problem, and what every formulation returns for it."""
+"""A checked transportation problem, and the answer that every formulation gives to it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,11 @@ import pyomo.environ as pyo
 from segflow import models
 from segflow.errors import InputError
 from segflow.flows.costs import Costs
-from segflow.flows.north_west_corner import Matches
+from segflow.flows.north_west_corner import Plan
 from segflow.models import inputs
+from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
 from segflow.solver.compile import pyomo_lock, set_values
-
-MAX_PAIRS = 10**10
-"""Most sources times targets that the ``"columns"`` formulation prices."""
 
 
 @dataclass(frozen=True)
@@ -31,36 +29,50 @@ class Problem:
     sources: pd.Index | None = None
     targets: pd.Index | None = None
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of sources, and of targets."""
+        return len(self.supply), len(self.demand)
+
+    @property
+    def total_flow(self) -> float:
+        """The amount that every plan moves."""
+        return float(self.supply.sum()) if self.mass is None else self.mass
+
     def check_fits_one_model(self, remedy: str) -> None:
         """Refuse a model of all arcs that would be past the size limit."""
         if self.costs.has_more_arcs(inputs.MAX_ARCS):
-            sources, targets = self.costs.shape
+            sources, targets = self.shape
             raise InputError(
                 f"A model of all arcs between {sources:,} sources and {targets:,} targets is past the limit of "
                 f"{inputs.MAX_ARCS:,} arcs. {remedy}"
             )
 
-    def arcs(self) -> inputs.Arcs:
-        """List all arcs."""
+    def arcs(self) -> Arcs:
+        """List all arcs, sorted by source and then by target."""
         self.check_fits_one_model("A result's plan, duals and solved_model need no such model.")
-        return inputs.listed_arcs(self.costs.dense(), self.capacity)
+        return inputs.arcs_of_matrix(self.costs.dense(), self.capacity)
+
+    def with_capacities(self, arcs: Arcs) -> Arcs:
+        """Look up the capacities of some arcs."""
+        return arcs if self.capacity is None else replace(arcs, capacity=self.capacity[arcs.tail, arcs.head])
 
     def names(self) -> tuple[list[Hashable], list[Hashable]]:
         """Name the sources and the targets as the model does."""
         sources = inputs.node_names("supply", self.sources, len(self.supply))
-        return sources, inputs.node_names("demand", self.targets, len(self.demand))
+        targets = inputs.node_names("demand", self.targets, len(self.demand))
+        return sources, targets
 
-    def model(self, arcs: inputs.Arcs | None = None) -> pyo.ConcreteModel:
-        """Build the transportation model, on all arcs or on the given ones."""
-        arcs = self.arcs() if arcs is None else arcs
+    def model(self, arcs: Arcs, *, mutable: bool = True) -> pyo.ConcreteModel:
+        """Build the transportation model on the given arcs."""
         return models.transportation(
-            self.supply, self.demand, arcs, mass=self.mass, sources=self.sources, targets=self.targets
+            self.supply, self.demand, arcs, mass=self.mass, sources=self.sources, targets=self.targets, mutable=mutable
         )
 
 
 @dataclass(frozen=True)
-class Solved:
-    """The recipe for a model and its optimal flows, in the order of its arcs. Unlike a model, it can be pickled."""
+class ModelRecipe:
+    """How to build a model, and its optimal flows in the order of its arcs. Unlike a model, it can be pickled."""
 
     build: Callable[[], pyo.ConcreteModel]
     flows: np.ndarray
@@ -73,13 +85,26 @@ class Solved:
 
 
 @dataclass(frozen=True)
-class Routing:
-    """An optimal plan between positions, with its duals."""
+class Duals:
+    """The price of each source, of each target, and of the total flow."""
+
+    supply: np.ndarray
+    demand: np.ndarray
+    mass: float = 0.0
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An optimal plan and its duals, with nodes as positions and not yet as labels."""
 
     cost: float
-    plan: Matches
-    supply_duals: np.ndarray
-    demand_duals: np.ndarray
-    mass_dual: float
+    plan: Plan
+    duals: Duals
     certificate: Certificate
-    solved: Solved
+    solved_model: ModelRecipe
+
+
+def plan_of(arcs: Arcs, flows: np.ndarray) -> Plan:
+    """Keep the arcs that carry flow."""
+    used = np.flatnonzero(flows)
+    return Plan(arcs.tail[used], arcs.head[used], flows[used])

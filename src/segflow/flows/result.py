@@ -1,17 +1,22 @@
-"""The answer to a transport problem."""
+"""The answer to a transport problem, in the caller's labels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
+from segflow.flows.costs import PointCosts
+from segflow.flows.north_west_corner import Plan
+from segflow.flows.problem import Answer, ModelRecipe, Problem
+from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
 from segflow.solver.options import SolverOptions
-from segflow.solver.solve import Ranging, solve
+from segflow.solver.ranging import Ranging
+from segflow.solver.solve import solve
 from segflow.solver.stats import Stats
 
 
@@ -43,32 +48,32 @@ class Transport:
     mass_dual: float
     certificate: Certificate
     stats: Stats
-    _whole: Callable[[], pyo.ConcreteModel] = field()
-    _solved: Callable[[], pyo.ConcreteModel] = field()
-    _arcs: Callable[[], pd.Series] = field()
+    _build_model: Callable[[], pyo.ConcreteModel] = field()
+    _build_solved_model: Callable[[], pyo.ConcreteModel] = field()
+    _arc_costs: Callable[[], pd.Series] = field()
     points: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def model(self) -> pyo.ConcreteModel:
         """The whole problem in Pyomo, with the plan in ``flow[i, j]``. Change it, and pass it to :func:`solve`."""
-        return self._whole()
+        return self._build_model()
 
     @cached_property
     def solved_model(self) -> pyo.ConcreteModel:
         """The model that the formulation gave HiGHS, with its optimal flows."""
-        return self._solved()
+        return self._build_solved_model()
 
     @cached_property
     def reduced_costs(self) -> pd.Series:
         """By source and target: what one unit forced onto each arc adds to the cost."""
-        cost = self._arcs()
+        cost = self._arc_costs()
         sources, targets = cost.index.codes[:2]
         duals = self.supply_duals.to_numpy()[sources] + self.demand_duals.to_numpy()[targets] + self.mass_dual
         return (cost - duals).rename("reduced_cost")
 
     def ranging(self, options: SolverOptions | None = None) -> Ranging:
         """Solve the whole problem as it was given, and return HiGHS's sensitivity ranges for it."""
-        ranges = solve(self._whole(), options, ranging=True).ranging
+        ranges = solve(self._build_model(), options, ranging=True).ranging
         assert ranges is not None
         return ranges
 
@@ -81,3 +86,40 @@ class Transport:
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the models, whose rules cannot be pickled. They are built again on use."""
         return {item.name: getattr(self, item.name) for item in fields(self)}
+
+
+def labelled(problem: Problem, answer: Answer, stats: Stats) -> Transport:
+    """Put the caller's labels on an answer. Adding 0.0 turns a negative zero into zero."""
+    n, m = problem.shape
+    sources = pd.RangeIndex(n) if problem.sources is None else problem.sources
+    targets = pd.RangeIndex(m) if problem.targets is None else problem.targets
+    plan = {
+        "source": answer.plan.source if problem.sources is None else sources[answer.plan.source],
+        "target": answer.plan.target if problem.targets is None else targets[answer.plan.target],
+        "flow": answer.plan.flow,
+    }
+    return Transport(
+        cost=answer.cost,
+        plan=pd.DataFrame(plan),
+        supply_duals=pd.Series(answer.duals.supply + 0.0, sources, name="supply_dual"),
+        demand_duals=pd.Series(answer.duals.demand + 0.0, targets, name="demand_dual"),
+        mass_dual=answer.duals.mass,
+        certificate=answer.certificate,
+        stats=stats,
+        _build_model=partial(_whole_model, problem, answer.plan),
+        _build_solved_model=answer.solved_model,
+        _arc_costs=partial(arc_costs, problem.arcs, sources, targets),
+        points=(problem.costs.a, problem.costs.b) if isinstance(problem.costs, PointCosts) else None,
+    )
+
+
+def arc_costs(list_arcs: Callable[[], Arcs], sources: pd.Index, targets: pd.Index) -> pd.Series:
+    """Label the cost of every arc. The index's codes are the positions of its ends."""
+    arcs = list_arcs()
+    return pd.Series(arcs.cost, pd.MultiIndex([sources, targets], [arcs.tail, arcs.head], names=["source", "target"]))
+
+
+def _whole_model(problem: Problem, plan: Plan) -> pyo.ConcreteModel:
+    arcs, targets = problem.arcs(), len(problem.demand)
+    arc_of_flow = np.searchsorted(arcs.tail * targets + arcs.head, plan.source * targets + plan.target)
+    return ModelRecipe(partial(problem.model, arcs), np.bincount(arc_of_flow, plan.flow, len(arcs)))()

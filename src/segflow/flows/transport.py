@@ -4,24 +4,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, check_choice, listing
-from segflow.flows.column_generation import loop
-from segflow.flows.column_generation.aggregation import route_merged
 from segflow.flows.costs import MatrixCosts
-from segflow.flows.formulations import dense
-from segflow.flows.labelling import labelled
-from segflow.flows.problem import MAX_PAIRS, Problem
-from segflow.flows.result import Transport
+from segflow.flows.formulations.choice import choose_arc_formulation, solve_on_arcs
+from segflow.flows.problem import Problem
+from segflow.flows.result import Transport, labelled
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import aligned, is_default, labels_of
-
-_FEW_ARCS = 12  # for each node: with no more, one model of all arcs is the fastest
 
 
 def transport(
@@ -65,54 +59,42 @@ def transport(
     if formulation in ("line", "grid"):
         raise InputError(f"formulation {formulation!r} needs positions, not a cost matrix. Use sf.emd.")
     check_choice("formulation", formulation, ("auto", "transportation", "columns"))
-    supply, demand = (pd.Series(side, dtype=object) if isinstance(side, Mapping) else side for side in (supply, demand))
-    sources, targets = _labels("supply", supply, cost, 0), _labels("demand", demand, cost, 1)
-    supply, demand, mass = inputs.sides(supply, demand, mass)
+    supply, demand = _as_series(supply), _as_series(demand)
+    sources = _node_labels("supply", labels_of(supply), labels_of(cost, 0))
+    targets = _node_labels("demand", labels_of(demand), labels_of(cost, 1))
+    supply, demand, mass = inputs.transport_amounts(supply, demand, mass)
     shape = len(supply), len(demand)
-
-    def by_arc(name: str, values: Any, signed: bool) -> np.ndarray:
-        values = aligned(name, aligned(name, values, sources, "supply"), targets, "demand", axis=1)
-        return inputs.for_each_arc(name, values, shape, signed=signed)
-
-    matrix = by_arc("cost", cost, True)
+    matrix = inputs.costs("cost", _in_node_order("cost", cost, sources, targets), shape)
     problem = Problem(supply.copy(), demand.copy(), MatrixCosts(matrix), None, mass, sources, targets)
-    formulation = choose(problem, formulation)
+    formulation = choose_arc_formulation(problem, formulation)
+
     # The result builds its models later, so it must not share the caller's arrays.
-    limits = None if capacity is None else by_arc("capacity", capacity, False).copy()
-    return solve_arcs(replace(problem, costs=MatrixCosts(matrix.copy()), capacity=limits), formulation, tracker)
+    problem = replace(problem, costs=MatrixCosts(matrix.copy()))
+    if capacity is not None:
+        capacities = inputs.limits("capacity", _in_node_order("capacity", capacity, sources, targets), shape)
+        problem = replace(problem, capacity=capacities.copy())
+    answer = solve_on_arcs(problem, formulation, tracker)
+    return labelled(problem, answer, tracker.stats(formulation))
 
 
-def choose(problem: Problem, formulation: str) -> str:
-    """Resolve ``"auto"`` between the two formulations that take any costs, and refuse what is too large."""
-    n, m = problem.costs.shape
-    if formulation == "auto":
-        many = problem.costs.has_more_arcs(min(_FEW_ARCS * (n + m), inputs.MAX_ARCS))
-        formulation = "columns" if many else "transportation"
-    if formulation == "transportation":
-        problem.check_fits_one_model('Use formulation="auto".')
-    elif n * m > MAX_PAIRS or 5 * (n + m) > inputs.MAX_ARCS:
-        raise InputError(
-            f"{n:,} x {m:,} points are past the limit of {MAX_PAIRS:,} pairs and {inputs.MAX_ARCS // 5:,} points. "
-            "Take a sample, or bin the points and pass the bins with their weights."
-        )
-    return formulation
+def _as_series(amounts: Any) -> Any:
+    return pd.Series(amounts, dtype=object) if isinstance(amounts, Mapping) else amounts
 
 
-def solve_arcs(problem: Problem, formulation: str, tracker: Tracker) -> Transport:
-    """Solve by the ``"transportation"`` or the ``"columns"`` formulation."""
-    if formulation == "transportation":
-        return labelled(problem, dense.route(problem, tracker), formulation, tracker)
-    return labelled(problem, route_merged(loop.route, problem, tracker), formulation, tracker)
+def _in_node_order(name: str, table: Any, sources: pd.Index | None, targets: pd.Index | None) -> Any:
+    return aligned(name, aligned(name, table, sources, "supply"), targets, "demand", axis=1)
 
 
-def _labels(name: str, side: Any, cost: Any, axis: int) -> pd.Index | None:
-    """Take a side's labels from its amounts, or else from the costs."""
-    labels, of_cost = labels_of(side), labels_of(cost, axis)
-    if labels is None or (of_cost is not None and is_default(labels) and not of_cost.isin(labels).all()):
-        labels = of_cost
+def _node_labels(name: str, of_amounts: pd.Index | None, of_costs: pd.Index | None) -> pd.Index | None:
+    """Take a side's labels from its amounts, or from the costs if the amounts have only positions."""
+    labels = of_amounts
+    if labels is None or (of_costs is not None and is_default(labels) and not of_costs.isin(labels).all()):
+        labels = of_costs
     if labels is None:
         return None
     if not labels.is_unique or labels.to_flat_index().hasnans:
-        odd = labels[labels.duplicated()].tolist() or [None]
-        raise InputError(f"{name} needs a label of its own for each node, but has {listing(odd)} twice or missing.")
+        culprits = labels[labels.duplicated()].tolist() or [None]
+        raise InputError(
+            f"{name} needs a label of its own for each node, but has {listing(culprits)} twice or missing."
+        )
     return labels.to_flat_index()

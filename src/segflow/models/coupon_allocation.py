@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
-from pyomo.core.expr import LinearExpression
 
 from segflow.errors import InputError
 from segflow.models import inputs
+from segflow.models.arcs import Arcs
+from segflow.models.components import arc_set, grouped, inner_product, parameter, total
 from segflow.support.checks import numbers
 
 
@@ -24,6 +25,7 @@ def coupon_allocation(
     budget: float | None = None,
     receipts: Iterable[Hashable] | None = None,
     coupons: Iterable[Hashable] | None = None,
+    mutable: bool = True,
 ) -> pyo.ConcreteModel:
     """Build the allocation model.
 
@@ -44,72 +46,79 @@ def coupon_allocation(
     receipts, coupons
         Labels to index the model by, in place of 0, 1, 2, ...
 
+    mutable
+        Whether the parameters can be changed between solves. Without that, the model is quicker to build.
+
     Examples
     --------
     >>> model = coupon_allocation([0, 0, 1], [0, 1, 1], value=[5, 4, 3], cost=[2, 1, 1], budget=2)
     >>> print(model.within_budget.expr)
-    2.0*give[0,0] + give[0,1] + give[1,1]  <=  budget
+    cost[0,0]*give[0,0] + cost[0,1]*give[0,1] + cost[1,1]*give[1,1]  <=  budget
     """
     value, cost = numbers("value", value), numbers("cost", cost)
     inputs.check_size(value.size, "sf.allocate_coupons solves larger problems without the whole model.")
-    receipts, receipt, slots = _side("receipt", receipt, receipts, "slots", slots, value.shape)
-    coupons, coupon, max_prints = _side("coupon", coupon, coupons, "max_prints", max_prints, cost.shape)
-    pairs = inputs.Arcs(receipt, coupon, cost).keys(receipts, coupons)
-    if len(receipt) != len(coupon) or (pairs and len(pairs[0]) > 2):
-        raise InputError("receipt, coupon, value and cost must be equally long, and list each candidate once.")
+    receipt, receipts = _checked_positions("receipt", receipt, receipts, slots)
+    coupon, coupons = _checked_positions("coupon", coupon, coupons, max_prints)
+    if value.ndim != 1 or not receipt.shape == coupon.shape == value.shape == cost.shape:
+        raise InputError("receipt, coupon, value and cost must be equally long, with one entry for each candidate.")
+    candidates = Arcs(receipt, coupon, cost).keys(receipts, coupons)
+    if candidates and len(candidates[0]) > 2:
+        raise InputError("receipt and coupon must list each candidate once. Drop the repeats.")
 
     model = pyo.ConcreteModel("coupon_allocation")
+
+    # Sets
     model.RECEIPTS = pyo.Set(initialize=receipts, doc="receipts r")
     model.COUPONS = pyo.Set(initialize=coupons, doc="coupons c")
-    model.CANDIDATES = pyo.Set(initialize=pairs, dimen=2, doc="candidates (r, c)")
+    model.CANDIDATES = arc_set(candidates, doc="candidates (r, c)")
 
+    # Parameters
+    slots = inputs.limits("slots", slots, (len(receipts),))
+    max_prints = inputs.limits("max_prints", max_prints, (len(coupons),))
+    model.value = parameter(model.CANDIDATES, value, mutable=mutable)
+    model.cost = parameter(model.CANDIDATES, cost, mutable=mutable)
+    model.slots = parameter(model.RECEIPTS, slots, mutable=mutable)
+    model.max_prints = parameter(model.COUPONS, max_prints, mutable=mutable)
+    if budget is not None:
+        model.budget = pyo.Param(initialize=float(numbers("budget", budget)), mutable=True)
+
+    # Variables
     model.give = pyo.Var(model.CANDIDATES, domain=pyo.Binary, doc="1 if receipt r gets coupon c")
-    gives = list(model.give.values())
-    on_receipt: dict[Hashable, list[Any]] = {r: [] for r in receipts}
-    of_coupon: dict[Hashable, list[Any]] = {c: [] for c in coupons}
-    for (r, c), give in zip(pairs, gives, strict=True):
-        on_receipt[r].append(give)
-        of_coupon[c].append(give)
-    slots_of, prints_of = inputs.keyed(receipts, slots), inputs.keyed(coupons, max_prints)
+    on_receipt = grouped(model.give, receipt, receipts)
+    of_coupon = grouped(model.give, coupon, coupons)
 
-    model.total_value = pyo.Objective(
-        expr=LinearExpression(linear_coefs=value.tolist(), linear_vars=gives), sense=pyo.maximize
-    )
+    # Objective
+    model.total_value = pyo.Objective(expr=inner_product(model.value, model.give), sense=pyo.maximize)
 
+    # Constraints. Where the limits cannot be changed, those that cannot bind are left out.
     @model.Constraint(model.RECEIPTS)
     def within_slots(m: Any, r: Hashable) -> Any:
-        return (
-            LinearExpression(on_receipt[r]) <= slots_of[r] if len(on_receipt[r]) > slots_of[r] else pyo.Constraint.Skip
-        )
+        if not mutable and len(on_receipt[r]) <= m.slots[r]:
+            return pyo.Constraint.Skip
+        return total(on_receipt[r]) <= m.slots[r]
 
     @model.Constraint(model.COUPONS)
     def within_prints(m: Any, c: Hashable) -> Any:
-        return (
-            LinearExpression(of_coupon[c]) <= prints_of[c]
-            if of_coupon[c] and prints_of[c] < np.inf
-            else pyo.Constraint.Skip
-        )
+        if not mutable and (not of_coupon[c] or m.max_prints[c] == np.inf):
+            return pyo.Constraint.Skip
+        return total(of_coupon[c]) <= m.max_prints[c]
 
     if budget is not None:
-        model.budget = pyo.Param(initialize=float(numbers("budget", budget)), mutable=True)
-        model.within_budget = pyo.Constraint(
-            expr=LinearExpression(linear_coefs=cost.tolist(), linear_vars=gives) <= model.budget
-        )
+        model.within_budget = pyo.Constraint(expr=inner_product(model.cost, model.give) <= model.budget)
 
     return model
 
 
-def _side(
-    name: str, given: Any, labels: Any, limit_name: str, limit: Any, shape: tuple[int, ...]
-) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
-    """Return the names of the receipts or the coupons, each candidate's position among them, and their limits."""
+def _checked_positions(name: str, given: Any, labels: Any, limits: Any) -> tuple[np.ndarray, list[Hashable]]:
+    """Return each candidate's position among the receipts or the coupons, and the names of those."""
     positions = numbers(name, given, signed=False)
-    labels = None if labels is None else list(labels)
-    count = len(labels) if labels is not None else len(limit) if np.ndim(limit) else int(positions.max(initial=-1)) + 1
-    if positions.shape != shape or len(shape) != 1 or (positions % 1).any() or (positions >= count).any():
+    if labels is not None:
+        labels = list(labels)
+        count = len(labels)
+    elif np.ndim(limits):
+        count = len(limits)
+    else:
+        count = int(positions.max(initial=-1)) + 1
+    if not inputs.are_positions(positions, count):
         raise InputError(f"{name} must hold a position below {count} for each candidate.")
-    return (
-        inputs.node_names(f"{name}s", labels, count),
-        positions.astype(np.intp),
-        inputs.for_each_arc(limit_name, limit, (count,), signed=False),
-    )
+    return positions.astype(np.intp), inputs.node_names(f"{name}s", labels, count)

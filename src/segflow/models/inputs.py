@@ -1,14 +1,14 @@
-"""Check the numbers that a transport model is built from."""
+"""Check the numbers that a model is built from."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError
+from segflow.models.arcs import Arcs
 from segflow.support.checks import amounts, numbers
 
 MAX_ARCS = 5_000_000
@@ -18,6 +18,7 @@ MAX_MATRIX = 400_000_000
 """Most entries of a cost matrix."""
 
 TOTALS_TOLERANCE = 1e-6
+"""The relative difference between total supply and total demand that is put down to rounding."""
 
 
 def check_size(arcs: int, remedy: str) -> None:
@@ -31,47 +32,74 @@ def total(values: np.ndarray) -> float:
     return math.fsum(values.tolist())
 
 
-def balanced(supply: np.ndarray, demand: np.ndarray, remedy: str) -> np.ndarray:
-    """Return ``demand`` scaled to the total of ``supply``, provided that they nearly agree."""
-    offered, wanted = total(supply), total(demand)
-    if abs(offered - wanted) > TOTALS_TOLERANCE * max(offered, wanted):
-        raise InputError(f"supply totals {offered:.10g} but demand totals {wanted:.10g}. {remedy}")
-    return demand if offered == wanted else demand * (offered / wanted)
+def balanced_demand(supply: np.ndarray, demand: np.ndarray, remedy: str) -> np.ndarray:
+    """Return ``demand`` scaled to the total of ``supply``, provided that the two totals nearly agree."""
+    total_supply, total_demand = total(supply), total(demand)
+    if total_supply == total_demand:
+        return demand
+    if abs(total_supply - total_demand) > TOTALS_TOLERANCE * max(total_supply, total_demand):
+        raise InputError(f"supply totals {total_supply:.10g} but demand totals {total_demand:.10g}. {remedy}")
+    return demand * (total_supply / total_demand)
 
 
-def sides(supply: ArrayLike, demand: ArrayLike, mass: float | None) -> tuple[np.ndarray, np.ndarray, float | None]:
-    """Check both sides of a transportation problem, and the amount to move."""
+def transport_amounts(
+    supply: ArrayLike, demand: ArrayLike, mass: float | None
+) -> tuple[np.ndarray, np.ndarray, float | None]:
+    """Check the supply and the demand of a transportation problem, and the mass to move."""
     supply, demand = amounts("supply", supply), amounts("demand", demand)
     if mass is None:
-        return supply, balanced(supply, demand, "Make them agree, or say with mass how much to move."), None
-    asked, most = numbers("mass", mass, signed=False), min(total(supply), total(demand))
-    if asked.ndim or asked > most * (1 + TOTALS_TOLERANCE):
-        raise InputError(f"mass must be one number, at most the smaller total ({most:.10g}), not {mass}.")
-    return supply, demand, min(float(asked), most)
+        return supply, balanced_demand(supply, demand, "Make them agree, or say with mass how much to move."), None
+    asked = numbers("mass", mass, signed=False)
+    movable = min(total(supply), total(demand))
+    if asked.ndim or asked > movable * (1 + TOTALS_TOLERANCE):
+        raise InputError(f"mass must be one number, at most the smaller total ({movable:.10g}), not {mass}.")
+    return supply, demand, min(float(asked), movable)
 
 
 def net_amounts(supply: ArrayLike) -> np.ndarray:
     """Check the amounts of a network, where a negative one is a demand."""
     net = amounts("supply", supply, signed=True)
-    offered = np.maximum(net, 0)
-    return offered - balanced(offered, offered - net, "Add a node that takes up the difference.")
+    supplied, demanded = np.maximum(net, 0), np.maximum(-net, 0)
+    return supplied - balanced_demand(supplied, demanded, "Add a node that takes up the difference.")
 
 
-def for_each_arc(name: str, values: Any, shape: tuple[int, ...], *, signed: bool = True) -> np.ndarray:
-    """Return a cost or a capacity for each arc. One capacity may stand for all."""
+def costs(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Check an array of costs, in which ``inf`` means that there is no such arc."""
+    _check_entries(name, shape)
+    array = numbers(name, values, allow_inf=True)
+    _check_shape(name, array, shape)
+    return array
+
+
+def limits(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Check an array of limits, in which ``inf`` means no limit. One number may stand for all."""
+    _check_entries(name, shape)
+    array = numbers(name, values, allow_inf=True, signed=False)
+    if array.ndim:
+        _check_shape(name, array, shape)
+    return np.broadcast_to(array, shape)
+
+
+def _check_entries(name: str, shape: tuple[int, ...]) -> None:
     if math.prod(shape) > MAX_MATRIX:
         raise InputError(
             f"{name} would have {math.prod(shape):,} entries, and the limit is {MAX_MATRIX:,}. "
             "Give points to sf.emd, or a list of arcs to sf.min_cost_flow."
         )
-    array = numbers(name, values, allow_inf=True, signed=signed)
-    if array.shape != shape and (signed or array.ndim):
+
+
+def _check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
+    if array.shape != shape:
         raise InputError(f"{name} must have shape {shape}, but has shape {array.shape}.")
-    return np.broadcast_to(array, shape)
+
+
+def are_positions(values: np.ndarray, count: int) -> bool:
+    """Tell whether all values are whole numbers from 0 to ``count - 1``."""
+    return bool(((values >= 0) & (values < count) & (values % 1 == 0)).all())
 
 
 def node_names(name: str, labels: Iterable[Hashable] | None, count: int) -> list[Hashable]:
-    """Name nodes by position or by label. Pyomo would flatten a tuple, so other labels become text."""
+    """Name nodes by position or by label. Pyomo would flatten a tuple, so such labels become text."""
     if labels is None:
         return list(range(count))
     names: list[Hashable] = [label if isinstance(label, int | str) else str(label) for label in labels]
@@ -80,48 +108,9 @@ def node_names(name: str, labels: Iterable[Hashable] | None, count: int) -> list
     return names
 
 
-@dataclass(frozen=True)
-class Arcs:
-    """Arcs as parallel arrays. ``tail`` and ``head`` are the positions of nodes."""
-
-    tail: np.ndarray
-    head: np.ndarray
-    cost: np.ndarray
-    capacity: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.tail)
-
-    def __getitem__(self, which: np.ndarray | slice) -> "Arcs":
-        capacity = None if self.capacity is None else self.capacity[which]
-        return Arcs(self.tail[which], self.head[which], self.cost[which], capacity)
-
-    def limits(self) -> np.ndarray:
-        """Return each arc's capacity, which is ``inf`` where none was given."""
-        return np.full(len(self), np.inf) if self.capacity is None else self.capacity
-
-    def keys(self, tails: list[Hashable], heads: list[Hashable]) -> list[tuple[Hashable, ...]]:
-        """Index each arc by its ends, and by its position too if any two arcs are parallel."""
-        keys: list[tuple[Hashable, ...]] = [
-            (tails[i], heads[j]) for i, j in zip(self.tail.tolist(), self.head.tolist(), strict=True)
-        ]
-        return keys if len(set(keys)) == len(keys) else [(*key, k) for k, key in enumerate(keys)]
-
-    def bounds(self, keys: list[tuple[Hashable, ...]]) -> Mapping[Any, tuple[float, float]] | None:
-        """Give the bounds of each flow in the form that ``pyo.Var`` takes."""
-        if self.capacity is None:
-            return None
-        return {key: (0, limit) for key, limit in zip(keys, self.capacity.tolist(), strict=True)}
-
-
-def listed_arcs(cost: np.ndarray, capacity: np.ndarray | None) -> Arcs:
+def arcs_of_matrix(cost: np.ndarray, capacity: np.ndarray | None) -> Arcs:
     """List the arcs of a cost matrix, in which ``inf`` means that there is none."""
     exists = cost < np.inf
     check_size(int(np.count_nonzero(exists)), 'Solve it with formulation="columns", which needs no whole model.')
     tail, head = np.nonzero(exists)
     return Arcs(tail, head, cost[exists], None if capacity is None else capacity[exists])
-
-
-def keyed(keys: Iterable[Any], values: np.ndarray) -> dict[Any, float]:
-    """Pair keys with plain floats, on which Pyomo is much faster than on NumPy's."""
-    return dict(zip(keys, values.tolist(), strict=True))

@@ -8,17 +8,21 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError
 from segflow.models import inputs
+from segflow.models.arcs import Arcs
+from segflow.models.components import arc_set, flow_variable, grouped, inner_product, parameter, total
+from segflow.support.checks import labels_of
 
 
 def transportation(
     supply: ArrayLike,
     demand: ArrayLike,
-    cost: ArrayLike | inputs.Arcs,
+    cost: ArrayLike | Arcs,
     *,
     capacity: ArrayLike | None = None,
     mass: float | None = None,
     sources: Iterable[Hashable] | None = None,
     targets: Iterable[Hashable] | None = None,
+    mutable: bool = True,
 ) -> pyo.ConcreteModel:
     """Build the transportation model.
 
@@ -42,62 +46,72 @@ def transportation(
     sources, targets
         Labels to index the model by, in place of 0, 1, 2, ...
 
+    mutable
+        Whether the parameters can be changed between solves. Without that, the model is quicker to build.
+
     Examples
     --------
     >>> model = transportation([0.5, 0.5], [0.25, 0.75], [[0, 1], [1, 0]])
     >>> print(model.supply_balance[0].expr)
     flow[0,0] + flow[0,1]  ==  supply[0]
     """
-    _refuse_other_order(supply, demand, cost)
-    supply, demand, mass = inputs.sides(supply, demand, mass)
-    if not isinstance(cost, inputs.Arcs):
-        shape = (len(supply), len(demand))
-        limits = None if capacity is None else inputs.for_each_arc("capacity", capacity, shape, signed=False)
-        cost = inputs.listed_arcs(inputs.for_each_arc("cost", cost, shape), limits)
+    _check_label_order(supply, demand, cost)
+    supply, demand, mass = inputs.transport_amounts(supply, demand, mass)
+    arcs = cost if isinstance(cost, Arcs) else _checked_arcs(cost, capacity, (len(supply), len(demand)))
     sources = inputs.node_names("sources", sources, len(supply))
     targets = inputs.node_names("targets", targets, len(demand))
-    arcs = cost.keys(sources, targets)
-    leaving: dict[Hashable, list[Any]] = {i: [] for i in sources}
-    entering: dict[Hashable, list[Any]] = {j: [] for j in targets}
-    for arc in arcs:
-        leaving[arc[0]].append(arc)
-        entering[arc[1]].append(arc)
 
     model = pyo.ConcreteModel("transportation")
+
+    # Sets
     model.SOURCES = pyo.Set(initialize=sources, doc="supply nodes i")
     model.TARGETS = pyo.Set(initialize=targets, doc="demand nodes j")
-    model.ARCS = pyo.Set(initialize=arcs, dimen=len(arcs[0]) if arcs else 2, doc="arcs (i, j)")
+    model.ARCS = arc_set(arcs.keys(sources, targets), doc="arcs (i, j)")
 
-    model.supply = pyo.Param(model.SOURCES, initialize=inputs.keyed(sources, supply), mutable=True)
-    model.demand = pyo.Param(model.TARGETS, initialize=inputs.keyed(targets, demand), mutable=True)
-    model.cost = pyo.Param(model.ARCS, initialize=inputs.keyed(arcs, cost.cost))
+    # Parameters
+    model.supply = parameter(model.SOURCES, supply, mutable=mutable)
+    model.demand = parameter(model.TARGETS, demand, mutable=mutable)
+    model.cost = parameter(model.ARCS, arcs.cost, mutable=mutable)
+    if arcs.capacity is not None:
+        model.capacity = parameter(model.ARCS, arcs.capacity, mutable=mutable)
+    if mass is not None:
+        model.mass = pyo.Param(initialize=mass, mutable=True)
 
-    model.flow = pyo.Var(model.ARCS, domain=pyo.NonNegativeReals, bounds=cost.bounds(arcs), doc="amount moved")
+    # Variables
+    model.flow = flow_variable(model.ARCS, upper=model.component("capacity"))
+    leaving = grouped(model.flow, arcs.tail, sources)
+    entering = grouped(model.flow, arcs.head, targets)
 
-    @model.Objective(sense=pyo.minimize)
-    def total_cost(m: Any) -> Any:
-        return pyo.quicksum(m.cost[arc] * m.flow[arc] for arc in m.ARCS)
+    # Objective
+    model.total_cost = pyo.Objective(expr=inner_product(model.cost, model.flow), sense=pyo.minimize)
 
+    # Constraints
     @model.Constraint(model.SOURCES)
     def supply_balance(m: Any, i: Hashable) -> Any:
-        sent = pyo.quicksum(m.flow[arc] for arc in leaving[i])
+        sent = total(leaving[i])
         return sent == m.supply[i] if mass is None else sent <= m.supply[i]
 
     @model.Constraint(model.TARGETS)
     def demand_balance(m: Any, j: Hashable) -> Any:
-        received = pyo.quicksum(m.flow[arc] for arc in entering[j])
+        received = total(entering[j])
         return received == m.demand[j] if mass is None else received <= m.demand[j]
 
     if mass is not None:
-        model.mass = pyo.Param(initialize=mass, mutable=True)
-        model.total_flow = pyo.Constraint(expr=pyo.quicksum(model.flow.values()) == model.mass)
+        model.total_flow = pyo.Constraint(expr=total(model.flow.values()) == model.mass)
 
     return model
 
 
-def _refuse_other_order(supply: Any, demand: Any, cost: Any) -> None:
+def _checked_arcs(cost: ArrayLike, capacity: ArrayLike | None, shape: tuple[int, int]) -> Arcs:
+    capacities = None if capacity is None else inputs.limits("capacity", capacity, shape)
+    return inputs.arcs_of_matrix(inputs.costs("cost", cost, shape), capacities)
+
+
+def _check_label_order(supply: Any, demand: Any, cost: Any) -> None:
     """Arrays are read by position, so labelled ones in another order would be paired wrongly."""
-    for name, side, axis in zip(("supply", "demand"), (supply, demand), getattr(cost, "axes", ()), strict=False):
-        labels = getattr(side, "axes", [axis])[0]
-        if list(labels) != list(axis) and set(labels) == set(axis):
+    for axis, (name, amounts) in enumerate({"supply": supply, "demand": demand}.items()):
+        own, of_cost = labels_of(amounts), labels_of(cost, axis)
+        if own is None or of_cost is None:
+            continue
+        if list(own) != list(of_cost) and set(own) == set(of_cost):
             raise InputError(f"{name} and cost list their labels in different orders. Reindex cost to match.")

@@ -1,22 +1,29 @@
-"""Check an answer against the optimality conditions, without the solver's help."""
+"""Check an answer against the optimality conditions of linear programming, without the solver's help.
 
-import math
+A primal and dual pair is optimal if the primal solution keeps every row (primal feasibility), and no reduced cost or
+dual favors a move for which there is still room (dual feasibility and complementary slackness). Each condition is
+checked twice: every violation must be small beside its own row or column, and all of them together must be worth
+next to nothing in the objective.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
 
+from segflow.solver.exact_arithmetic import EPSILON, exact_sums
 from segflow.solver.linear_program import LinearProgram
-
-EPSILON = 2.0**-52
 
 ROUNDING = 64 * EPSILON
 """A relative error that is put down to the rounding of the input."""
 
-GOAL = 1e-10
+OBJECTIVE_TOLERANCE = 1e-10
 """The share of the objective that all violations together may be worth."""
 
-LOCAL = 1e-9
+LOCAL_TOLERANCE = 1e-9
 """The share of its own size by which one row or one reduced cost may be off."""
+
+_SMALLEST_ROW = 1e-12  # a row counts as having at least this share of the largest row's size
+_NEGLIGIBLE = 1e-40  # the share of the cheapest cost that a primal error may be worth where the objective is zero
 
 
 @dataclass(frozen=True)
@@ -37,119 +44,150 @@ class Certificate:
 
 
 @dataclass(frozen=True)
-class Check:
-    """The verdict on a primal and dual pair, and what refining it needs."""
+class Optimum:
+    """A certified optimum, in the program's own units. ``error`` estimates how far ``objective`` is off."""
+
+    objective: float
+    x: np.ndarray
+    duals: np.ndarray
+    reduced_costs: np.ndarray
+    certificate: Certificate
+    error: float
+
+
+@dataclass(frozen=True)
+class RowResiduals:
+    """Where the activity of each row, ``matrix @ x``, stands against the row's bounds."""
+
+    to_lower: np.ndarray  # the lower bound minus the activity
+    to_upper: np.ndarray  # the upper bound minus the activity
+    magnitude: np.ndarray  # the size of the row's terms
+    residual: np.ndarray  # how far the activity is outside the bounds
+    violation: np.ndarray  # the residual, or zero where rounding excuses it
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of a check, with what refinement needs to correct a failed one."""
 
     certificate: Certificate
     primal_ok: bool
     dual_ok: bool
-    error: float  # estimated error of the objective, in its own units
-    below: np.ndarray  # each row's lower bound minus its activity
-    above: np.ndarray  # each row's upper bound minus its activity
-    magnitude: np.ndarray  # the size of each row's terms
-    violation: np.ndarray  # what each row is off by, if it counts
-    reduced: np.ndarray
-    worst_price: float  # the largest reduced cost or dual that has the wrong sign
+    error: float  # the estimated error of the objective, in its own units
+    rows: RowResiduals
+    reduced_costs: np.ndarray
+    worst_dual_violation: float
 
 
-def _split(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cut floats into halves whose products are exact (Dekker)."""
-    stretched = values * (2.0**27 + 1)
-    high = stretched - (stretched - values)
-    return high, values - high
+@dataclass(frozen=True)
+class _Scales:
+    """The sizes that violations are measured against."""
 
+    cost_sizes: np.ndarray
+    smallest_cost: float  # of those that are not zero
+    largest_cost: float
+    total_amount: float  # the sum of |x|, which also bounds how far any one move is taken to go
+    gross_objective: float  # the objective without cancellation between its terms
 
-def exact_sums(groups: np.ndarray, a: np.ndarray, b: np.ndarray, size: int) -> tuple[np.ndarray, ...]:
-    """Sum ``a * b`` by group in twice the precision: the exact leading part, the rest, and the sum of sizes."""
-    terms = a * b
-    magnitude = np.bincount(groups, np.abs(terms), size)
-    # Rounding every term to one coarse grid makes the sum of the rounded terms exact (Rump, Ogita and Oishi).
-    grid = np.ldexp(4.0, np.frexp(magnitude)[1])[groups]
-    leading = (terms + grid) - grid
-    rest = terms - leading
-    if (np.abs(a) != 1).any():
-        (a_high, a_low), (b_high, b_low) = _split(a), _split(b)
-        rest += ((a_high * b_high - terms) + a_high * b_low + a_low * b_high) + a_low * b_low
-    return np.bincount(groups, leading, size), np.bincount(groups, rest, size), magnitude
+    @classmethod
+    def of(cls, program: LinearProgram, x: np.ndarray) -> "_Scales":
+        cost_sizes, amounts = np.abs(program.cost), np.abs(x)
+        largest = float(cost_sizes.max(initial=0))
+        smallest = float(cost_sizes.min(initial=largest, where=cost_sizes > 0))
+        return cls(cost_sizes, smallest, largest, float(amounts.sum()) or 1.0, float(cost_sizes @ amounts))
+
+    @property
+    def objective(self) -> float:
+        """An objective of zero has no digits to be right to, so it gets a floor far below the smallest cost."""
+        return self.gross_objective + EPSILON / OBJECTIVE_TOLERANCE * self.smallest_cost * self.total_amount
 
 
 def reduced_costs(program: LinearProgram, duals: np.ndarray) -> np.ndarray:
-    """Return ``cost - matrix.T @ duals``, right to the last digits even where the duals dwarf it."""
+    """Return ``cost - matrix.T @ duals``, right to the last digits even where the duals dwarf the costs."""
     if not duals.any():
         return program.cost
-    matrix = program.matrix
-    leading, rest, _ = exact_sums(program.entry_columns, matrix.data, duals[matrix.indices], len(program.cost))
-    return (program.cost - leading) - rest
+    priced = exact_sums(program.entry_columns, program.matrix.data, duals[program.entry_rows], program.column_count)
+    return priced.subtracted_from(program.cost)
 
 
 def check(
     program: LinearProgram,
     x: np.ndarray,
-    duals: np.ndarray,
+    dual_shift: np.ndarray,
     shifted_cost: np.ndarray,
-    step: np.ndarray,
+    dual_step: np.ndarray,
     refined: bool,
-) -> Check:
-    """Check ``x``, which is within its bounds, against the duals ``duals + step``.
+) -> Verdict:
+    """Check ``x``, which is within its bounds, against the duals ``dual_shift + dual_step``.
 
     The duals come in two parts, with ``shifted_cost`` the reduced costs under the first, because one float cannot
-    hold a dual of 1e12 to the precision of a cost of 1. Errors of rounding size in a row are excused only once the
-    answer has been ``refined``: before that they may hide a small flow on a dear arc.
+    hold a dual of 1e12 to the precision of a cost of 1. Residuals of rounding size are excused only once the answer
+    has been ``refined``: before that they may hide a small flow on an expensive arc.
     """
-    matrix, columns, sizes = program.matrix, program.entry_columns, np.abs(program.cost)
-    leading, rest, magnitude = exact_sums(matrix.indices, matrix.data, x[columns], matrix.shape[0])
-    below, above = (program.row_lower - leading) - rest, (program.row_upper - leading) - rest
-    residual = np.maximum(np.maximum(below, -above), 0)
-    magnitude = 2 * magnitude + residual
-    violation = np.where(residual > ROUNDING * magnitude, residual, 0) if refined else residual
+    scales = _Scales.of(program, x)
+    duals = dual_shift + dual_step
+    reduced = shifted_cost - _column_sums(program, program.matrix.data * dual_step[program.entry_rows])
 
-    y = duals + step
-    correction = matrix.data * step[matrix.indices]
-    reduced = shifted_cost - np.bincount(columns, correction, len(x))
-    reach = float(np.abs(x).sum()) or 1.0
-    cheapest = float(sizes.min(initial=np.inf, where=sizes > 0)) if sizes.any() else 0.0
-    # An objective of zero has no digits to be right to, so each side has a floor, far below the least cost.
-    spent = float(sizes @ np.abs(x))
-    size = spent + EPSILON / GOAL * cheapest * reach
-
-    # A price is wrong if its variable or row could still move the way that the price favors.
-    room = np.where(reduced > 0, x - program.lower, program.upper - x) - ROUNDING * np.abs(x)
-    row_room = np.where(y > 0, -below, above) - ROUNDING * magnitude
-    row_room[program.row_lower == program.row_upper] = 0
-    room = np.clip(np.concatenate([room, row_room]), 0, reach)
-    price = np.where(room > 0, np.abs(np.concatenate([reduced, y])), 0)
-    # Moves compete for the same total, so those that are all but unbounded count once, at the worst price.
-    far = room == reach
-    dual_error = float(price[~far] @ room[~far] + price.max(initial=0, where=far) * reach)
-    price_size = sizes + np.bincount(columns, np.abs(matrix.data * y[matrix.indices]), len(x))
-    dual_local = (price[: len(x)] <= LOCAL * (price_size + cheapest)).all()
-
-    dearest, largest = float(sizes.max(initial=0)), float(magnitude.max(initial=0))
-    primal_error = float(violation.sum()) * max(dearest, float(np.abs(y).max(initial=0)))
-    primal_local = (violation <= LOCAL * (magnitude + 1e-12 * largest)).all()
-
-    worst_price = float(price.max(initial=0))
-    gap = (dual_error + float(np.abs(y) @ violation)) / size if size else 0.0
-    infeasibility = max(_share(float(residual.max(initial=0)), largest), _share(worst_price, dearest))
-    return Check(
-        Certificate(gap, infeasibility),
-        primal_ok=bool(primal_local) and primal_error <= GOAL * spent + 1e-40 * cheapest * reach,
-        dual_ok=not size or (bool(dual_local) and dual_error <= GOAL * size),
-        error=dual_error + primal_error,
-        below=below,
-        above=above,
-        magnitude=magnitude,
-        violation=violation,
-        reduced=reduced,
-        worst_price=worst_price,
+    rows = row_residuals(program, x, excuse_rounding=refined)
+    largest_row = float(rows.magnitude.max(initial=0))
+    primal_error = float(rows.violation.sum()) * max(scales.largest_cost, float(np.abs(duals).max(initial=0)))
+    allowed_primal_error = (
+        OBJECTIVE_TOLERANCE * scales.gross_objective + _NEGLIGIBLE * scales.smallest_cost * scales.total_amount
     )
+    each_row_holds = (rows.violation <= LOCAL_TOLERANCE * (rows.magnitude + _SMALLEST_ROW * largest_row)).all()
+    primal_ok = bool(each_row_holds) and primal_error <= allowed_primal_error
+
+    room = np.clip(_room_to_improve(program, x, reduced, duals, rows), 0, scales.total_amount)
+    dual_violation = np.where(room > 0, np.abs(np.concatenate([reduced, duals])), 0)
+    dual_error = _possible_gain(dual_violation, room, scales.total_amount)
+    column_sizes = scales.cost_sizes + _column_sums(program, np.abs(program.matrix.data * duals[program.entry_rows]))
+    allowed_dual_violation = LOCAL_TOLERANCE * (column_sizes + scales.smallest_cost)
+    each_column_holds = (dual_violation[: program.column_count] <= allowed_dual_violation).all()
+    has_objective = scales.objective > 0
+    dual_ok = not has_objective or (bool(each_column_holds) and dual_error <= OBJECTIVE_TOLERANCE * scales.objective)
+
+    worst_dual_violation = float(dual_violation.max(initial=0))
+    gap = _share(dual_error + float(np.abs(duals) @ rows.violation), scales.objective)
+    primal_infeasibility = _share(float(rows.residual.max(initial=0)), largest_row)
+    dual_infeasibility = _share(worst_dual_violation, scales.largest_cost)
+    certificate = Certificate(gap, max(primal_infeasibility, dual_infeasibility))
+    return Verdict(certificate, primal_ok, dual_ok, dual_error + primal_error, rows, reduced, worst_dual_violation)
+
+
+def row_residuals(program: LinearProgram, x: np.ndarray, *, excuse_rounding: bool) -> RowResiduals:
+    """Compare each row's activity with its bounds, in twice the working precision."""
+    activity = exact_sums(program.entry_rows, program.matrix.data, x[program.entry_columns], program.row_count)
+    to_lower = activity.subtracted_from(program.row_lower)
+    to_upper = activity.subtracted_from(program.row_upper)
+    residual = np.maximum(np.maximum(to_lower, -to_upper), 0)
+    magnitude = 2 * activity.magnitude + residual  # the terms, and a bound of about their size
+    violation = np.where(residual > ROUNDING * magnitude, residual, 0) if excuse_rounding else residual
+    return RowResiduals(to_lower, to_upper, magnitude, residual, violation)
+
+
+def _room_to_improve(
+    program: LinearProgram, x: np.ndarray, reduced: np.ndarray, duals: np.ndarray, rows: RowResiduals
+) -> np.ndarray:
+    """Return how far each variable, and then each row, could still move the way that its price favors."""
+    variable_room = np.where(reduced > 0, x - program.lower, program.upper - x) - ROUNDING * np.abs(x)
+    row_room = np.where(duals > 0, -rows.to_lower, rows.to_upper) - ROUNDING * rows.magnitude
+    row_room[program.is_equality] = 0
+    return np.concatenate([variable_room, row_room])
+
+
+def _possible_gain(prices: np.ndarray, room: np.ndarray, total_amount: float) -> float:
+    """Return what the favored moves could save.
+
+    Moves compete for the same total amount, so those that could each take all of it count once, at the best price.
+    """
+    takes_all = room == total_amount
+    limited_gain = prices[~takes_all] @ room[~takes_all]
+    return float(limited_gain + prices.max(initial=0, where=takes_all) * total_amount)
+
+
+def _column_sums(program: LinearProgram, entries: np.ndarray) -> np.ndarray:
+    return np.bincount(program.entry_columns, entries, program.column_count)
 
 
 def _share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
-
-
-def exact_dot(a: np.ndarray, b: np.ndarray) -> float:
-    """Return ``a @ b`` with one rounding of the sum, the same on every machine."""
-    terms = a * b
-    return math.fsum(terms[terms != 0].tolist())

@@ -8,6 +8,15 @@ from scipy import sparse
 
 
 @dataclass(frozen=True)
+class Columns:
+    """Variables to append to a linear program. Each runs from zero to ``upper``."""
+
+    cost: np.ndarray
+    matrix: sparse.csc_array
+    upper: np.ndarray
+
+
+@dataclass(frozen=True)
 class LinearProgram:
     """Minimize ``cost @ x`` with ``row_lower <= matrix @ x <= row_upper`` and ``lower <= x <= upper``."""
 
@@ -18,24 +27,48 @@ class LinearProgram:
     lower: np.ndarray
     upper: np.ndarray
 
+    @property
+    def row_count(self) -> int:
+        return len(self.row_lower)
+
+    @property
+    def column_count(self) -> int:
+        return len(self.cost)
+
+    @property
+    def entry_rows(self) -> np.ndarray:
+        """The row of each stored entry of the matrix."""
+        return self.matrix.indices
+
     @cached_property
     def entry_columns(self) -> np.ndarray:
         """The column of each stored entry of the matrix."""
-        return np.repeat(np.arange(len(self.cost)), np.diff(self.matrix.indptr))
+        return np.repeat(np.arange(self.column_count), np.diff(self.matrix.indptr))
 
-    def scaled(self, rows: np.ndarray, columns: np.ndarray) -> "LinearProgram":
-        """Multiply each row by ``rows``, and measure each variable in units of ``columns``."""
+    @property
+    def is_equality(self) -> np.ndarray:
+        """Which rows are equalities."""
+        return self.row_lower == self.row_upper
+
+    def scaled(self, row_scale: np.ndarray, column_scale: np.ndarray) -> "LinearProgram":
+        """Multiply each row by ``row_scale``, and measure each variable in units of ``column_scale``."""
         matrix = self.matrix.copy()
-        matrix.data *= rows[matrix.indices] * columns[self.entry_columns]
-        row_bounds = self.row_lower * rows, self.row_upper * rows
-        return LinearProgram(self.cost * columns, matrix, *row_bounds, self.lower / columns, self.upper / columns)
+        matrix.data *= row_scale[self.entry_rows] * column_scale[self.entry_columns]
+        return LinearProgram(
+            cost=self.cost * column_scale,
+            matrix=matrix,
+            row_lower=self.row_lower * row_scale,
+            row_upper=self.row_upper * row_scale,
+            lower=self.lower / column_scale,
+            upper=self.upper / column_scale,
+        )
 
-    def with_columns(self, cost: np.ndarray, matrix: sparse.csc_array, upper: np.ndarray) -> "LinearProgram":
-        """Append variables that run from zero to ``upper``."""
+    def with_columns(self, columns: Columns) -> "LinearProgram":
+        """Append variables."""
         return replace(
             self,
-            cost=np.concatenate([self.cost, cost]),
-            matrix=sparse.hstack([self.matrix, matrix], format="csc"),
-            lower=np.concatenate([self.lower, np.zeros(len(cost))]),
-            upper=np.concatenate([self.upper, upper]),
+            cost=np.concatenate([self.cost, columns.cost]),
+            matrix=sparse.hstack([self.matrix, columns.matrix], format="csc"),
+            lower=np.concatenate([self.lower, np.zeros(len(columns.cost))]),
+            upper=np.concatenate([self.upper, columns.upper]),
         )

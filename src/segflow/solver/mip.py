@@ -1,4 +1,4 @@
-"""Solve a program with integer variables."""
+"""Solve a mixed-integer program (MIP)."""
 
 from dataclasses import replace
 
@@ -6,38 +6,39 @@ import numpy as np
 
 from segflow.errors import SolverError
 from segflow.solver import scaling
-from segflow.solver.certificate import LOCAL, Certificate, exact_dot
+from segflow.solver.certificate import LOCAL_TOLERANCE, Certificate, Optimum
+from segflow.solver.exact_arithmetic import exact_dot
 from segflow.solver.highs import HighsWrapper
 from segflow.solver.linear_program import LinearProgram
-from segflow.solver.refinement import Optimum, RefiningSolver
+from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
+_TUNING = {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0, "mip_feasibility_tolerance": 1e-9, "infinite_cost": np.inf}
+_GAP_OPTIONS = {"mip_rel_gap", "mip_abs_gap"}
+_LARGEST_GAP = 10 * LOCAL_TOLERANCE  # unless the caller asks for another
+_TYPICAL_VALUE = 2.0**4  # of a continuous variable, after scaling
+_TYPICAL_COST = 2.0**14
 
-def solve_integer(program: LinearProgram, integer: np.ndarray, tracker: Tracker) -> Optimum:
-    """Return the relaxation's optimum if it is whole, and branch and bound's if not.
+_FAILED_CHECK = "The integer answer failed its check. Tighten any very large coefficient or bound in the model."
+
+
+def solve_mip(program: LinearProgram, integer: np.ndarray, tracker: Tracker) -> Optimum:
+    """Return the optimum of the linear relaxation if it is whole, and that of branch and bound if not.
 
     In the second case the integers are fixed and the rest is solved again, which certifies that the answer is
     feasible and gives the duals. The gap is then against HiGHS's bound, which no outside check can repeat.
     """
-    relaxed = RefiningSolver(program, tracker).solve()
-    if (relaxed.x[integer] == np.round(relaxed.x[integer])).all():
-        return relaxed
+    relaxation = RefiningSolver(program, tracker).solve()
+    if (relaxation.x[integer] == np.round(relaxation.x[integer])).all():
+        return relaxation
 
-    x, bound = branch_and_bound(program, integer, relaxed.x, tracker)
-    whole, bound = np.round(x), max(bound, relaxed.objective)
-    fixed = replace(
-        program, lower=np.where(integer, whole, program.lower), upper=np.where(integer, whole, program.upper)
-    )
-    doubt = "The integer answer failed its check. Tighten any very large coefficient or bound in the model."
-    try:
-        answer = RefiningSolver(fixed, tracker).solve()
-    except SolverError as error:
-        raise (SolverError(doubt) if error.status == "infeasible" else error) from None
-    size = exact_dot(np.abs(program.cost), np.abs(answer.x)) or scaling.typical(program.cost) or 1.0
-    gap = abs(answer.objective - bound) / size
-    if gap > 10 * LOCAL and not {"mip_rel_gap", "mip_abs_gap"} & set(tracker.options.highs):
-        raise SolverError(doubt)
-    return replace(answer, certificate=Certificate(gap, answer.certificate.infeasibility))
+    x, bound = branch_and_bound(program, integer, relaxation.x, tracker)
+    optimum = _solve_with_integers_fixed(program, integer, np.round(x), tracker)
+    size = exact_dot(np.abs(program.cost), np.abs(optimum.x)) or scaling.median_size(program.cost) or 1.0
+    gap = abs(optimum.objective - max(bound, relaxation.objective)) / size
+    if gap > _LARGEST_GAP and not _GAP_OPTIONS & set(tracker.options.highs):
+        raise SolverError(_FAILED_CHECK)
+    return replace(optimum, certificate=Certificate(gap, optimum.certificate.infeasibility))
 
 
 def branch_and_bound(
@@ -47,23 +48,32 @@ def branch_and_bound(
 
     Integers keep their unit. ``sizes`` is a point that shows the size of the other variables, and which costs matter.
     """
-    columns = np.where(integer, 1.0, 1 / scaling.scale_factor(scaling.typical(sizes[~integer]), 2.0**4))
-    matrix = program.matrix
-    rows = scaling.centering(matrix.indices, np.abs(matrix.data) * columns[program.entry_columns], matrix.shape[0])
-    scaled = program.scaled(rows, columns)
-    scale_factor = scaling.scale_factor(
-        scaling.typical(scaled.cost[sizes != 0]) or scaling.typical(scaled.cost), 2.0**14
-    )
-    tuning = {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0, "mip_feasibility_tolerance": 1e-9, "infinite_cost": np.inf}
-    if nodes is not None:
-        tuning["mip_max_nodes"] = nodes
+    continuous_unit = 1 / scaling.scale_factor(scaling.median_size(sizes[~integer]), _TYPICAL_VALUE)
+    column_scale = np.where(integer, 1.0, continuous_unit)
+    entry_sizes = np.abs(program.matrix.data) * column_scale[program.entry_columns]
+    scaled = program.scaled(scaling.geometric_scale(program.entry_rows, entry_sizes, program.row_count), column_scale)
+    typical_cost = scaling.median_size(scaled.cost[sizes != 0]) or scaling.median_size(scaled.cost)
+    cost_scale = scaling.scale_factor(typical_cost, _TYPICAL_COST)
+
+    tuning = _TUNING if nodes is None else {**_TUNING, "mip_max_nodes": nodes}
     with tracker.stage("handoff"):
-        engine = HighsWrapper(replace(scaled, cost=scaled.cost * scale_factor), tracker, tuning, integer)
-    engine.set_options({"solver": "choose"})  # any other choice would drop the integrality
+        highs = HighsWrapper(replace(scaled, cost=scaled.cost * cost_scale), tracker, tuning, integer)
+    highs.set_options({"solver": "choose"})  # any other choice would drop the integrality
     try:
-        x = engine.run()[0]
+        x = highs.run()[0]
     except SolverError as error:
-        if nodes is None or error.status != "iteration_limit" or not engine.highs.getSolution().value_valid:
+        incumbent = highs.native.getSolution()
+        if nodes is None or error.status != "iteration_limit" or not incumbent.value_valid:
             raise
-        x = np.array(engine.highs.getSolution().col_value)
-    return x * columns, engine.highs.getInfo().mip_dual_bound / scale_factor
+        x = np.array(incumbent.col_value)
+    return x * column_scale, highs.native.getInfo().mip_dual_bound / cost_scale
+
+
+def _solve_with_integers_fixed(program: LinearProgram, integer: np.ndarray, x: np.ndarray, tracker: Tracker) -> Optimum:
+    fixed = replace(program, lower=np.where(integer, x, program.lower), upper=np.where(integer, x, program.upper))
+    try:
+        return RefiningSolver(fixed, tracker).solve()
+    except SolverError as error:
+        if error.status == "infeasible":
+            raise SolverError(_FAILED_CHECK) from None
+        raise

@@ -1,29 +1,40 @@
 """What a caller may ask of HiGHS, checked when it is asked."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import highspy
+import numpy as np
 
 from segflow.errors import InputError, check_choice, check_count
 
+LARGEST_INTEGER = 2**31 - 1
+"""The largest whole number that a HiGHS option holds."""
+
+# HiGHS's codes for simplex_strategy, and for simplex_dual_edge_weight_strategy.
+DUAL_SIMPLEX, PRIMAL_SIMPLEX = 1, 4
+_DEVEX, _STEEPEST_EDGE = 1, 2
+
 METHODS: dict[str, dict[str, Any]] = {
     "auto": {},
-    "dual": {"solver": "simplex", "simplex_strategy": 1},
-    "primal": {"solver": "simplex", "simplex_strategy": 4},
+    "dual": {"solver": "simplex", "simplex_strategy": DUAL_SIMPLEX},
+    "primal": {"solver": "simplex", "simplex_strategy": PRIMAL_SIMPLEX},
     "ipm": {"solver": "ipx"},
     "pdlp": {"solver": "hipdlp"},  # HiGHS's other PDLP cannot be interrupted
 }
 
-
-NETWORK_TUNING = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1, "simplex_scale_strategy": 0}
+NETWORK_TUNING = {"presolve": "off", "simplex_dual_edge_weight_strategy": _DEVEX, "simplex_scale_strategy": 0}
 """For models of ones and zeros: presolve finds nothing to remove, and Devex pricing beats steepest edge."""
 
-STEEPEST_EDGE = {**NETWORK_TUNING, "simplex_dual_edge_weight_strategy": 2}
+LONG_PATH_TUNING = {**NETWORK_TUNING, "simplex_dual_edge_weight_strategy": _STEEPEST_EDGE}
 """Where flow passes through many nodes, steepest edge saves more iterations than it costs."""
+
+WARM_DUAL_SIMPLEX = {**METHODS["dual"], "simplex_dual_edge_weight_strategy": _DEVEX}
+"""For a run that starts from a basis, for which steepest-edge weights would take quadratic time to set up."""
 
 
 @dataclass(frozen=True)
@@ -63,22 +74,32 @@ class SolverOptions:
             check_count("iteration_limit", self.iteration_limit, 0)
         if not isinstance(self.highs, Mapping):
             raise InputError('highs must map option names to values, as in highs={"presolve": "off"}.')
-        plain = {name: value.item() if hasattr(value, "item") else value for name, value in self.highs.items()}
+        # HiGHS takes Python's own numbers, not NumPy's.
+        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in self.highs.items()}
         object.__setattr__(self, "highs", plain)
         for name, value in plain.items():
-            _check_raw(name, value)
+            _check_raw_option(name, value)
 
 
-def _check_raw(name: str, value: Any) -> None:
+def _check_raw_option(name: str, value: Any) -> None:
     """HiGHS reports a bad option only through a status, so try each on an idle instance."""
     probe = highspy.Highs()
     probe.silent()
     if not isinstance(name, str) or probe.getOptionType(name)[0] != highspy.HighsStatus.kOk:
-        close = difflib.get_close_matches(str(name), dir(probe.getOptions()), n=1)
-        raise InputError(f"highs has no option {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
-    usable = isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**31)
-    if not usable or value != value or probe.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+        similar = difflib.get_close_matches(str(name), dir(probe.getOptions()), n=1)
+        suggestion = f" Did you mean {similar[0]!r}?" if similar else ""
+        raise InputError(f"highs has no option {name!r}.{suggestion}")
+    if not _fits_an_option(value) or probe.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+        default = highspy.Highs().getOptionValue(name)[1]
         raise InputError(
-            f"highs option {name!r} cannot be {value!r}. Its default is {highspy.Highs().getOptionValue(name)[1]!r}; "
+            f"highs option {name!r} cannot be {value!r}. Its default is {default!r}; "
             "HiGHS's list of options gives its range."
         )
+
+
+def _fits_an_option(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) <= LARGEST_INTEGER
+    if isinstance(value, float):
+        return not math.isnan(value)
+    return isinstance(value, str)

@@ -1,49 +1,56 @@
 """Solve a linear program to a certified optimum: scale, solve, check, and refine until the check passes.
 
-HiGHS's tolerances are absolute, so it cannot see an amount or a cost far below the others. Refinement zooms in on
-what is still wrong, and hands that to HiGHS as the same program with other bounds or costs (iterative refinement,
-after Gleixner, Steffy and Wolter).
+HiGHS's tolerances are absolute, so it cannot see an amount or a cost far below the others. Iterative refinement
+(Gleixner, Steffy and Wolter) shifts the program to the answer so far, magnifies what is still wrong, and solves again.
+Primal refinement does that to the bounds, and dual refinement to the costs.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from segflow.errors import SolverError
 from segflow.solver import scaling
-from segflow.solver.certificate import EPSILON, Certificate, Check, check, exact_dot, reduced_costs
+from segflow.solver.certificate import Certificate, Optimum, Verdict, check
+from segflow.solver.exact_arithmetic import EPSILON, exact_dot
 from segflow.solver.highs import HighsWrapper
-from segflow.solver.linear_program import LinearProgram
-from segflow.solver.options import METHODS
+from segflow.solver.linear_program import Columns, LinearProgram
+from segflow.solver.options import METHODS, WARM_DUAL_SIMPLEX
 from segflow.solver.stats import Tracker
+from segflow.solver.subproblem import DualShift, PrimalShift
 
-_PRIMAL_ROUNDS, _DUAL_ROUNDS = 12, 5
-_FAR = 2.0**26  # a zoomed bound beyond this is as good as none
-_DEAR = 2.0**24  # a zoomed cost beyond this is as good as forbidden
-# Steepest-edge weights for a given basis take quadratic time to set up, so later runs use Devex.
-_WARM = {**METHODS["dual"], "simplex_dual_edge_weight_strategy": 1}
-_SLACK = 24 * EPSILON
+_PRIMAL_ROUNDS = 12
+_DUAL_ROUNDS = 5  # within each primal round
+
+_ROUNDING_SLACK = 24 * EPSILON  # of a row's size: enough for amounts that balance only to within their rounding
+_LARGEST_SLACK = 2.0**11  # in HiGHS's units, so that slack never outweighs the violation that is being repaired
 
 
 @dataclass(frozen=True)
-class Optimum:
-    """A certified optimum, in the program's own units. ``error`` estimates how far ``objective`` is off."""
+class Units:
+    """What one of HiGHS's units is in the program's own: for each row, for each variable, and for the objective."""
 
+    rows: np.ndarray
+    variables: np.ndarray
     objective: float
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A primal and dual pair of the equilibrated program, and how it did in the check."""
+
     x: np.ndarray
     duals: np.ndarray
-    reduced_costs: np.ndarray
-    certificate: Certificate
-    error: float
+    verdict: Verdict
 
 
 class RefiningSolver:
     """A program loaded in HiGHS, which can be solved again with new right-hand sides or more columns.
 
-    ``hint`` is a guess at the duals of the equality rows, from which the dual simplex method then starts.
+    ``tuning`` holds the HiGHS options that suit the formulation. ``dual_guess`` is a guess at the duals of the
+    equality rows, from which the dual simplex method then starts.
     """
 
     def __init__(
@@ -51,139 +58,142 @@ class RefiningSolver:
         program: LinearProgram,
         tracker: Tracker,
         tuning: Mapping[str, Any] | None = None,
-        hint: np.ndarray | None = None,
+        dual_guess: np.ndarray | None = None,
     ) -> None:
         self.tracker = tracker
         with tracker.stage("handoff"):
-            self._rows, self._columns = scaling.equilibrate(program)
-            self.program = program = program.scaled(self._rows, self._columns)
-            self._shift = np.zeros(len(self._rows)) if hint is None else hint / self._rows
-            self._shifted_cost = reduced_costs(program, self._shift)
-            self._cost_zoom = scaling.cost_zoom(self._shifted_cost)
-            self._pinned = np.zeros(len(self._rows))
-            self.engine = HighsWrapper(
-                replace(program, cost=self._shifted_cost * self._cost_zoom), tracker, tuning or {}
-            )
-        self._look_at_whole()
-
-    def set_row_values(self, values: np.ndarray) -> None:
-        """Give every row a new value that it must equal."""
-        self.program = replace(self.program, row_lower=values * self._rows, row_upper=values * self._rows)
-
-    def add_columns(self, cost: np.ndarray, matrix: sparse.csc_array, upper: np.ndarray) -> None:
-        """Append variables that run from zero to ``upper``."""
-        with self.tracker.stage("handoff"):
-            matrix = sparse.csc_array(
-                (matrix.data * self._rows[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
-            )
-            self.program = self.program.with_columns(cost, matrix, upper)
-            self._columns = np.concatenate([self._columns, np.ones(len(cost))])
-            self._shifted_cost = reduced_costs(self.program, self._shift)
-            self.engine.add_columns(self._zoomed_costs()[len(self._columns) - len(cost) :], matrix, upper)
-
-    def break_ties(self, nudge: np.ndarray) -> None:
-        """Reach a good basis with ``nudge`` added to the costs. The primal method then goes on with the true ones."""
-        self._look_at_whole()
-        costs = self._zoomed_costs()
-        self.engine.set_costs(costs + nudge * self._columns * self._cost_zoom)
-        self._run()
-        self.engine.set_costs(costs)
-        self.engine.set_options(METHODS["primal"])
+            self._row_scale, self._column_scale = scaling.equilibrate(program)
+            self._program = program.scaled(self._row_scale, self._column_scale)
+            self._primal = PrimalShift.none(self._program)
+            scaled_guess = None if dual_guess is None else dual_guess / self._row_scale
+            self._dual = DualShift.starting_from(self._program, scaled_guess)
+            self.highs = HighsWrapper(replace(self._program, cost=self._dual.costs()), tracker, tuning or {})
 
     def solve(self) -> Optimum:
         """Return the certified optimum, or raise :class:`SolverError`."""
-        if not len(self.program.cost):
-            empty = np.zeros(0)
-            return Optimum(0.0, empty, np.zeros(len(self._rows)), empty, Certificate(0.0, 0.0), 0.0)
-        self._look_at_whole()
-        for depth in range(_PRIMAL_ROUNDS):
-            for attempt in range(_DUAL_ROUNDS):
-                if depth or attempt:
-                    self.tracker.refinements += 1
-                    self.engine.set_options(_WARM)
-                x, step = self._run()
-                with self.tracker.stage("check"):
-                    verdict = check(self.program, x, self._shift, self._shifted_cost, step, self._origin is not None)
-                if verdict.dual_ok:
-                    break
-                if self._origin is not None and np.abs(x - self._origin).max() * self._zoom > _FAR / 4:
-                    self._look_at_whole()  # a better plan lies beyond the zoomed view
-                self._zoom_on_prices(self._shift + step, verdict)
+        if not self._program.column_count:
+            nothing = np.zeros(0)
+            return Optimum(0.0, nothing, np.zeros(self._program.row_count), nothing, Certificate(0.0, 0.0), 0.0)
+        self._primal = PrimalShift.none(self._program)
+        for primal_round in range(_PRIMAL_ROUNDS):
+            candidate = self._refine_duals(is_first_round=primal_round == 0)
+            verdict = candidate.verdict
             if verdict.primal_ok and verdict.dual_ok:
-                duals, reduced = (self._shift + step) * self._rows, verdict.reduced / self._columns
-                objective = exact_dot(self.program.cost, x)
-                return Optimum(objective, x * self._columns, duals, reduced, verdict.certificate, verdict.error)
-            if verdict.violation.any():
-                self._zoom_on_rows(x, verdict)
+                return self._unscaled(candidate)
+            if verdict.rows.violation.any():
+                self._primal = PrimalShift.to_repair(candidate.x, verdict.rows)
             else:
-                self._look_at_whole()
+                self._primal = PrimalShift.none(self._program)
         raise SolverError(
             "No answer passed the optimality check: the numbers span too many orders of magnitude. "
             "Drop negligible amounts, and leave forbidden arcs out instead of giving them a huge cost."
         )
 
-    def load_unshifted(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """Solve the plain scaled program from the last basis. Return the units of its rows, columns and objective."""
-        self._shift, self._shifted_cost = np.zeros(len(self._rows)), self.program.cost
-        self._cost_zoom, self._pinned = scaling.cost_zoom(self.program.cost), np.zeros(len(self._rows))
-        self.engine.set_costs(self.program.cost * self._cost_zoom)
-        self.engine.set_options(_WARM)
-        self._look_at_whole()
-        self._run()
-        return 1 / (self._rows * self._zoom), self._columns / self._zoom, 1 / (self._zoom * self._cost_zoom)
+    def set_right_hand_sides(self, values: np.ndarray) -> None:
+        """Give every row a new value that it must equal."""
+        scaled = values * self._row_scale
+        self._program = replace(self._program, row_lower=scaled, row_upper=scaled)
 
-    def _look_at_whole(self) -> None:
-        program = self.program
-        self._origin: np.ndarray | None = None
-        self._zoom = scaling.amount_zoom(program)
-        self._below, self._above = program.row_lower, program.row_upper
-        self._magnitude = 2 * np.abs(np.clip(0, program.row_lower, program.row_upper))
-
-    def _zoom_on_rows(self, x: np.ndarray, verdict: Check) -> None:
-        """Look for the step from ``x`` that mends the violated rows, and leaves the others as they are."""
-        mend = verdict.violation > 0
-        met = np.where(mend, 0, np.clip(0, verdict.below, verdict.above))
-        self._origin, self._magnitude = x, verdict.magnitude
-        self._below, self._above = verdict.below - met, verdict.above - met
-        self._zoom = scaling.scale_factor(float(verdict.violation.sum()), 2.0**10)
-
-    def _zoom_on_prices(self, duals: np.ndarray, verdict: Check) -> None:
-        """Subtract the duals from the costs, which moves no optimum, and magnify what is left."""
-        program = self.program
-        self._cost_zoom = scaling.scale_factor(verdict.worst_price, 2.0**4)
-        # That holds for equalities only, so an inequality with a high price is pinned to its bound.
-        tight = np.abs(np.where(duals > 0, verdict.below, verdict.above)) <= 1e-9 * verdict.magnitude
-        equality = program.row_lower == program.row_upper
-        self._pinned = np.where(~equality & tight & (np.abs(duals) * self._cost_zoom > _DEAR / 16), np.sign(duals), 0)
-        self._shift = np.where(equality | (self._pinned != 0), duals, 0)
-        self._shifted_cost = reduced_costs(program, self._shift)
-        self.engine.set_costs(self._zoomed_costs())
-
-    def _zoomed_costs(self) -> np.ndarray:
-        return np.clip(self._shifted_cost, -_DEAR * 8 / self._cost_zoom, _DEAR * 8 / self._cost_zoom) * self._cost_zoom
-
-    def _run(self) -> tuple[np.ndarray, np.ndarray]:
-        """Run HiGHS on the current view. Return the variables, and the step in the duals."""
-        program, origin = self.program, 0.0 if self._origin is None else self._origin
+    def add_columns(self, columns: Columns) -> None:
+        """Append variables, and keep the basis."""
         with self.tracker.stage("handoff"):
-            self.engine.set_bounds(self._zoomed(program.lower - origin), self._zoomed(program.upper - origin))
-        below = np.where(self._pinned < 0, self._above, self._below)
-        above = np.where(self._pinned > 0, self._below, self._above)
-        heaviest = np.arange(len(below)) == self._magnitude.argmax() if len(below) else 0
-        # Amounts that balance only to within their rounding need slack: in one row if that will do, else in all.
-        for attempt, share in enumerate((0.0, _SLACK * heaviest, EPSILON, _SLACK)):
-            slack = np.minimum(share * self._magnitude, 2.0**11 / self._zoom)
-            self.engine.set_row_bounds(self._zoomed(below - slack), self._zoomed(above + slack))
-            try:
-                x, step = self.engine.run()
-                break
-            except SolverError as error:
-                if error.status not in ("infeasible", "unbounded") or attempt == 3:
-                    raise
-                # Presolve and the primal method both give false verdicts on extreme numbers, so ask again without.
-                self.engine.set_options({**_WARM, "presolve": "off"} if attempt else _WARM)
-        return np.clip(origin + x / self._zoom, program.lower, program.upper), step / self._cost_zoom
+            matrix = columns.matrix.copy()
+            matrix.data *= self._row_scale[matrix.indices]
+            scaled = replace(columns, matrix=matrix)
+            first_new = self._program.column_count
+            self._program = self._program.with_columns(scaled)
+            self._column_scale = np.concatenate([self._column_scale, np.ones(len(columns.cost))])
+            self._dual = self._dual.extended_to(self._program)
+            self.highs.add_columns(replace(scaled, cost=self._dual.costs()[first_new:]))
 
-    def _zoomed(self, bounds: np.ndarray) -> np.ndarray:
-        far = (1e200 if self._origin is None else _FAR) / self._zoom
-        return np.where(np.isinf(bounds), bounds, np.clip(bounds, -far, far) * self._zoom)
+    def break_ties(self, perturbation: np.ndarray) -> None:
+        """Reach a good basis with perturbed costs. The primal simplex method then goes on with the true ones."""
+        self._primal = PrimalShift.none(self._program)
+        costs = self._dual.costs()
+        self.highs.set_costs(costs + perturbation * self._column_scale * self._dual.scale)
+        self._solve_subproblem()
+        self.highs.set_costs(costs)
+        self.highs.set_options(METHODS["primal"])
+
+    def solve_unshifted(self) -> Units:
+        """Leave HiGHS at an optimal basis of the program itself, only scaled, and return the units that it is in."""
+        self._primal = PrimalShift.none(self._program)
+        self._shift_costs(DualShift.starting_from(self._program))
+        self.highs.set_options(WARM_DUAL_SIMPLEX)
+        self._solve_subproblem()
+        amount_unit = 1 / self._primal.scale
+        return Units(amount_unit / self._row_scale, amount_unit * self._column_scale, amount_unit / self._dual.scale)
+
+    def _refine_duals(self, *, is_first_round: bool) -> _Candidate:
+        """Solve under the current primal shift, and refine the duals until they pass or the rounds run out."""
+        for dual_round in range(_DUAL_ROUNDS):
+            if dual_round or not is_first_round:
+                self.tracker.refinements += 1
+                self.highs.set_options(WARM_DUAL_SIMPLEX)
+            candidate = self._solve_and_check()
+            if candidate.verdict.dual_ok:
+                break
+            if self._primal.may_cut_off(candidate.x):
+                self._primal = PrimalShift.none(self._program)
+            self._shift_costs(DualShift.to_repair(self._program, candidate.duals, candidate.verdict))
+        return candidate
+
+    def _shift_costs(self, shift: DualShift) -> None:
+        self._dual = shift
+        self.highs.set_costs(shift.costs())
+
+    def _solve_and_check(self) -> _Candidate:
+        x, dual_step = self._solve_subproblem()
+        with self.tracker.stage("check"):
+            refined = self._primal.origin is not None
+            verdict = check(self._program, x, self._dual.duals, self._dual.shifted_cost, dual_step, refined)
+        return _Candidate(x, self._dual.duals + dual_step, verdict)
+
+    def _solve_subproblem(self) -> tuple[np.ndarray, np.ndarray]:
+        """Run HiGHS under the current shifts. Return the variables, and the step in the duals."""
+        primal, pinned = self._primal, self._dual.pinned
+        with self.tracker.stage("handoff"):
+            self.highs.set_bounds(*primal.variable_bounds(self._program))
+        row_lower = np.where(pinned < 0, primal.row_upper, primal.row_lower)
+        row_upper = np.where(pinned > 0, primal.row_lower, primal.row_upper)
+        step, dual_step = self._run_with_retries(row_lower, row_upper)
+        return primal.restored(step, self._program), dual_step / self._dual.scale
+
+    def _run_with_retries(self, row_lower: np.ndarray, row_upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Run HiGHS, and believe "infeasible" or "unbounded" only if it stays so with a little slack in the rows."""
+        primal = self._primal
+        for attempt, slack in enumerate(self._growing_slack()):
+            # Presolve and the primal method both give false verdicts on extreme numbers, so retries do without.
+            if attempt > 0:
+                self.highs.set_options(WARM_DUAL_SIMPLEX)
+            if attempt > 1:
+                self.highs.set_options({"presolve": "off"})
+            self.highs.set_row_bounds(primal.magnified(row_lower - slack), primal.magnified(row_upper + slack))
+            try:
+                return self.highs.run()
+            except SolverError as error:
+                if error.status not in ("infeasible", "unbounded"):
+                    raise
+                failure = error
+        raise failure
+
+    def _growing_slack(self) -> Iterator[np.ndarray | float]:
+        """Yield the slack of each attempt: none, then in the largest row alone, and then in all rows."""
+        yield 0.0
+        magnitude = self._primal.row_magnitude
+        largest_only = np.zeros(len(magnitude))
+        if len(magnitude):
+            largest_only[magnitude.argmax()] = magnitude.max()
+        for slack in (_ROUNDING_SLACK * largest_only, EPSILON * magnitude, _ROUNDING_SLACK * magnitude):
+            yield np.minimum(slack, _LARGEST_SLACK / self._primal.scale)
+
+    def _unscaled(self, candidate: _Candidate) -> Optimum:
+        verdict = candidate.verdict
+        return Optimum(
+            objective=exact_dot(self._program.cost, candidate.x),
+            x=candidate.x * self._column_scale,
+            duals=candidate.duals * self._row_scale,
+            reduced_costs=verdict.reduced_costs / self._column_scale,
+            certificate=verdict.certificate,
+            error=verdict.error,
+        )

@@ -1,4 +1,7 @@
-"""Scale by powers of two, which change no digit of any number."""
+"""Scale a linear program by powers of two, which change no digit of any number.
+
+HiGHS's tolerances are absolute, about 1e-7, so the size of the numbers decides what it can see.
+"""
 
 import math
 
@@ -6,47 +9,68 @@ import numpy as np
 
 from segflow.solver.linear_program import LinearProgram
 
+_MAX_EXPONENT = 900  # keeps a factor, and the numbers that it scales, within the range of floats
+_BEYOND_ANY_EXPONENT = 2000
+_EQUILIBRATION_PASSES = 3
+
+_TOTAL_AMOUNT = 2.0**22  # at this size, HiGHS's tolerance is just above the rounding error of the total
+_TYPICAL_BOUND = 2.0**10
+_TYPICAL_COST = 2.0**7
+_LARGEST_COST = 2.0**27
+
 
 def scale_factor(size: float, target: float) -> float:
     """Return the power of two that takes ``size`` to about ``target``."""
     if not 0 < size < math.inf:
         return 1.0
-    return math.ldexp(1.0, max(-900, min(900, math.frexp(target)[1] - math.frexp(size)[1])))
+    exponent = math.frexp(target)[1] - math.frexp(size)[1]
+    return math.ldexp(1.0, max(-_MAX_EXPONENT, min(_MAX_EXPONENT, exponent)))
 
 
-def typical(values: np.ndarray) -> float:
-    """Return the median size of the values that are finite and not zero."""
+def median_size(values: np.ndarray) -> float:
+    """Return the median absolute value of those that are finite and not zero, or zero if there are none."""
     sizes = np.abs(values[(values != 0) & np.isfinite(values)])
-    return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) if len(sizes) else 0.0
+    if not len(sizes):
+        return 0.0
+    middle = len(sizes) // 2
+    return float(np.partition(sizes, middle)[middle])
 
 
-def centering(groups: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
-    """Return for each group the power of two that puts 1 midway between its least and greatest size."""
+def geometric_scale(groups: np.ndarray, sizes: np.ndarray, group_count: int) -> np.ndarray:
+    """Return for each group the power of two that puts 1 midway between its least and its greatest size."""
     exponents = np.frexp(sizes)[1] - 1
-    low, high = np.full(count, 2000), np.full(count, -2000)
-    np.minimum.at(low, groups, exponents)
-    np.maximum.at(high, groups, exponents)
-    return np.ldexp(1.0, -((low + high) // 2))
+    lowest = np.full(group_count, _BEYOND_ANY_EXPONENT)
+    highest = np.full(group_count, -_BEYOND_ANY_EXPONENT)
+    np.minimum.at(lowest, groups, exponents)
+    np.maximum.at(highest, groups, exponents)
+    return np.ldexp(1.0, -((lowest + highest) // 2))
 
 
 def equilibrate(program: LinearProgram) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row and column factors that bring the matrix's entries near 1. A network needs none."""
-    matrix, sizes = program.matrix, np.abs(program.matrix.data)
-    rows, columns = np.ones(matrix.shape[0]), np.ones(matrix.shape[1])
-    for _ in range(0 if (sizes == 1).all() else 3):
-        rows = centering(matrix.indices, sizes * columns[program.entry_columns], len(rows))
-        columns = centering(program.entry_columns, sizes * rows[matrix.indices], len(columns))
-    return rows, columns
+    """Return the row and column factors that bring the matrix's entries near 1."""
+    sizes = np.abs(program.matrix.data)
+    row_scale, column_scale = np.ones(program.row_count), np.ones(program.column_count)
+    if (sizes == 1).all():  # a network
+        return row_scale, column_scale
+    rows, columns = program.entry_rows, program.entry_columns
+    for _ in range(_EQUILIBRATION_PASSES):
+        row_scale = geometric_scale(rows, sizes * column_scale[columns], program.row_count)
+        column_scale = geometric_scale(columns, sizes * row_scale[rows], program.column_count)
+    return row_scale, column_scale
 
 
-def amount_zoom(program: LinearProgram) -> float:
-    """Return the factor for all bounds that puts HiGHS's absolute tolerance just above the rounding of their total."""
+def amount_scale(program: LinearProgram) -> float:
+    """Return the factor for all bounds. It goes by the amounts that the bounds force, if they force any."""
     lower = np.concatenate([program.row_lower, program.lower])
     upper = np.concatenate([program.row_upper, program.upper])
-    forced = float(np.abs(np.clip(0, lower, upper)).sum())
-    return scale_factor(forced, 2.0**22) if forced else scale_factor(typical(np.concatenate([lower, upper])), 2.0**10)
+    forced_total = float(np.abs(np.clip(0, lower, upper)).sum())
+    if forced_total:
+        return scale_factor(forced_total, _TOTAL_AMOUNT)
+    return scale_factor(median_size(np.concatenate([lower, upper])), _TYPICAL_BOUND)
 
 
-def cost_zoom(cost: np.ndarray) -> float:
+def cost_scale(cost: np.ndarray) -> float:
     """Return the factor that makes ordinary costs visible to HiGHS, and keeps the largest within its range."""
-    return min(scale_factor(typical(cost), 2.0**7), scale_factor(float(np.abs(cost).max(initial=0)), 2.0**27))
+    for_typical = scale_factor(median_size(cost), _TYPICAL_COST)
+    for_largest = scale_factor(float(np.abs(cost).max(initial=0)), _LARGEST_COST)
+    return min(for_typical, for_largest)

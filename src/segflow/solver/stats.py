@@ -1,4 +1,4 @@
-"""Count the time and the iterations of one call, and hold it to its limits."""
+"""The statistics of one call, and the limits on its time and iterations."""
 
 import math
 import time
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from segflow.errors import InputError, SolverError
 from segflow.solver.options import SolverOptions
 
-_LEAST_SECONDS_AN_ARC = 2e-6
+_FASTEST_BUILD = 2e-6  # seconds for each arc, which Pyomo beats on no machine
 
 
 @dataclass(frozen=True)
@@ -45,43 +45,62 @@ class Stats:
 
 
 class Tracker:
-    """The running totals behind :class:`Stats`."""
+    """Keeps the running totals behind :class:`Stats`, and holds a call to its deadline."""
 
     def __init__(self, options: SolverOptions | None) -> None:
         if not isinstance(options, SolverOptions | None):
             raise InputError(f"options must be an sf.SolverOptions, not a {type(options).__name__}.")
         self.options = options or SolverOptions()
-        limit = self.options.time_limit
-        self.deadline = math.inf if limit is None else time.perf_counter() + limit
+        time_limit = self.options.time_limit
+        self.deadline = math.inf if time_limit is None else time.perf_counter() + time_limit
         self.methods: list[str] = []
-        self.rows = self.columns = self.iterations = self.pricing_rounds = self.refinements = 0
+        self.rows = 0
+        self.columns = 0
+        self.iterations = 0
+        self.pricing_rounds = 0
+        self.refinements = 0
         self.seconds: dict[str, float] = {}
 
-    def seconds_left(self, arcs_to_build: int = 0) -> float:
-        """Return the time that is left, or raise if there is none.
+    def seconds_left(self) -> float:
+        """Return the time until the deadline."""
+        return max(self.deadline - time.perf_counter(), 0.0)
+
+    def check_deadline(self, *, arcs_to_build: int = 0) -> None:
+        """Raise if the time is up.
 
         Pyomo cannot be stopped while it builds, so a model that no machine could build in time is not begun.
         """
-        left = self.deadline - time.perf_counter()
-        if left <= arcs_to_build * _LEAST_SECONDS_AN_ARC:
+        if self.seconds_left() <= arcs_to_build * _FASTEST_BUILD:
             raise SolverError(
                 f"The time limit of {self.options.time_limit:g} s is too short to reach an optimum. Raise time_limit.",
                 "time_limit",
             )
-        return left
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Time a stage, unless the time is already up."""
-        self.seconds_left()
+        self.check_deadline()
         start = time.perf_counter()
         try:
             yield
         finally:
             self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
 
+    def record_run(self, rows: int, columns: int, iterations: dict[str, int]) -> None:
+        """Count one run of HiGHS, with the iterations of each method that took part."""
+        self.rows, self.columns = rows, columns
+        self.methods += [method for method in iterations if method not in self.methods]
+        self.iterations += sum(iterations.values())
+
     def stats(self, formulation: str) -> Stats:
         """Freeze the totals."""
-        method = " + ".join(dict.fromkeys(self.methods)) or "presolve"
-        counts = self.rows, self.columns, self.iterations, self.pricing_rounds, self.refinements
-        return Stats(formulation, method, *counts, dict(self.seconds))
+        return Stats(
+            formulation=formulation,
+            method=" + ".join(self.methods) or "presolve",
+            rows=self.rows,
+            columns=self.columns,
+            iterations=self.iterations,
+            pricing_rounds=self.pricing_rounds,
+            refinements=self.refinements,
+            seconds=dict(self.seconds),
+        )

@@ -1,61 +1,86 @@
-"""Shrink a problem before it is solved: leave out the nodes that hold nothing, and take equal points as one."""
+"""Shrink a problem before column generation: leave out the nodes that hold nothing, and merge equal points."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from segflow.flows.column_generation.pricing import best_price, cheapest
+from segflow.flows.column_generation import loop
+from segflow.flows.column_generation.pricing import c_transform, cheapest_arcs
 from segflow.flows.costs import Costs
-from segflow.flows.north_west_corner import unmerge
-from segflow.flows.problem import Problem, Routing
+from segflow.flows.disaggregation import disaggregate
+from segflow.flows.problem import Answer, Duals, Problem
 from segflow.solver.stats import Tracker
 
 
-def route_merged(route: Callable[[Problem, Tracker], Routing], problem: Problem, tracker: Tracker) -> Routing:
-    """Solve the smaller problem with ``route``, and extend its plan and duals to all nodes."""
-    costs = problem.costs
+class _MergedSide(NamedTuple):
+    """The sources, or the targets, after merging."""
+
+    node_of_point: np.ndarray
+    representatives: np.ndarray  # one point of each node
+    amounts: np.ndarray
+
+    def labels(self, point_labels: pd.Index | None) -> pd.Index:
+        return pd.Index(self.representatives) if point_labels is None else point_labels[self.representatives]
+
+
+def solve(problem: Problem, tracker: Tracker) -> Answer:
+    """Solve the smaller problem by column generation, and extend its plan and its duals to all nodes."""
     with tracker.stage("seed"):
-        source_of, sources, supply = _distinct(costs, problem.supply)
-        target_of, targets, demand = _distinct(costs.transposed, problem.demand)
-    if (len(sources), len(targets)) == costs.shape:
-        return route(problem, tracker)
+        sources = _merge(problem.costs, problem.supply)
+        targets = _merge(problem.costs.transposed, problem.demand)
+    if (len(sources.amounts), len(targets.amounts)) == problem.shape:
+        return loop.solve(problem, tracker)
 
-    capacity = None if problem.capacity is None else problem.capacity[np.ix_(sources, targets)]
-    labels = _labels(problem.sources, sources), _labels(problem.targets, targets)
-    found = route(Problem(supply, demand, costs.subset(sources, targets), capacity, problem.mass, *labels), tracker)
+    kept = sources.representatives, targets.representatives
+    smaller = replace(
+        problem,
+        supply=sources.amounts,
+        demand=targets.amounts,
+        costs=problem.costs.subset(*kept),
+        capacity=None if problem.capacity is None else problem.capacity[np.ix_(*kept)],
+        sources=sources.labels(problem.sources),
+        targets=targets.labels(problem.targets),
+    )
+    answer = loop.solve(smaller, tracker)
     with tracker.stage("plan"):
-        plan = unmerge(found.plan, source_of, problem.supply, target_of, problem.demand)
-        ceiling = np.inf if problem.mass is None else 0.0
-        u, v = found.supply_duals[source_of], found.demand_duals[target_of]
-        idle = np.flatnonzero(problem.demand == 0)
-        v[idle] = np.minimum(_highest(costs.transposed, idle, sources, u + found.mass_dual, tracker), ceiling)
-        idle = np.flatnonzero(problem.supply == 0)
-        u[idle] = np.minimum(_highest(costs, idle, np.arange(len(v)), v + found.mass_dual, tracker), ceiling)
-    return replace(found, plan=plan, supply_duals=u, demand_duals=v)
+        plan = disaggregate(answer.plan, sources.node_of_point, problem.supply, targets.node_of_point, problem.demand)
+        return replace(answer, plan=plan, duals=_extend_duals(answer.duals, problem, sources, targets, tracker))
 
 
-def _distinct(costs: Costs, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the node of each source, the source that stands for each node, and each node's amount."""
-    held = np.flatnonzero(amounts) if amounts.any() else np.arange(1)
-    node_of = np.zeros(len(amounts), np.intp)
-    _, first, node_of[held] = np.unique(costs.twins()[held], return_index=True, return_inverse=True)
-    sums = np.zeros(len(first), np.longdouble)
-    np.add.at(sums, node_of, amounts.astype(np.longdouble))
-    return node_of, held[first], sums.astype(float)
+def _merge(costs: Costs, amounts: np.ndarray) -> _MergedSide:
+    """Merge the sources of ``costs``. One node stays even if all are empty."""
+    kept = np.flatnonzero(amounts) if amounts.any() else np.arange(1)
+    _, first, node_of_kept = np.unique(costs.source_classes()[kept], return_index=True, return_inverse=True)
+    node_of_point = np.zeros(len(amounts), np.intp)
+    node_of_point[kept] = node_of_kept
+    node_amounts = np.zeros(len(first), np.longdouble)
+    np.add.at(node_amounts, node_of_point, amounts.astype(np.longdouble))
+    return _MergedSide(node_of_point, kept[first], node_amounts.astype(float))
 
 
-def _labels(labels: pd.Index | None, kept: np.ndarray) -> pd.Index:
-    return pd.Index(kept) if labels is None else labels[kept]
+def _extend_duals(
+    duals: Duals, problem: Problem, sources: _MergedSide, targets: _MergedSide, tracker: Tracker
+) -> Duals:
+    """Give each point its node's dual, and each empty point the highest dual that its arcs allow."""
+    u, v = duals.supply[sources.node_of_point], duals.demand[targets.node_of_point]
+    ceiling = np.inf if problem.mass is None else 0.0  # the dual of a "<=" row is never positive
+
+    empty = np.flatnonzero(problem.demand == 0)
+    highest = _highest_duals(problem.costs.transposed, empty, sources.representatives, u + duals.mass, tracker)
+    v[empty] = np.minimum(highest, ceiling)
+
+    empty = np.flatnonzero(problem.supply == 0)
+    highest = _highest_duals(problem.costs, empty, np.arange(len(v)), v + duals.mass, tracker)
+    u[empty] = np.minimum(highest, ceiling)
+    return replace(duals, supply=u, demand=v)
 
 
-def _highest(
-    costs: Costs, sources: np.ndarray, targets: np.ndarray, prices: np.ndarray, tracker: Tracker
+def _highest_duals(
+    costs: Costs, sources: np.ndarray, targets: np.ndarray, target_duals: np.ndarray, tracker: Tracker
 ) -> np.ndarray:
-    """Return the highest duals that the arcs to ``targets`` allow the ``sources``."""
     if not len(sources):
         return np.zeros(0)
-    return best_price(
-        cheapest(costs.subset(sources, targets), prices[targets], 1, tracker), prices[targets], len(sources)
-    )
+    cheapest = cheapest_arcs(costs.subset(sources, targets), target_duals[targets], 1, tracker)
+    return c_transform(cheapest, target_duals[targets], len(sources))

@@ -1,74 +1,75 @@
 """Find each node's cheapest arcs under given duals, in one pass over the costs and in little memory."""
 
+import math
+from functools import partial
+
 import numpy as np
 
 from segflow.flows.costs import Costs
-from segflow.models.inputs import Arcs
+from segflow.models.arcs import Arcs, concatenate, union
 from segflow.solver.stats import Tracker
 from segflow.support.threads import each
 
-_BLOCK = 2**16  # costs at a time: they stay in the processor's cache
-_TASK = 2**21  # costs for one thread at a time
+_BLOCK_COSTS = 2**16  # read at a time, so that they stay in the processor's cache
+_BLOCKS_A_TASK = 32  # for one thread at a time
 
 
-def cheapest(costs: Costs, prices: np.ndarray, count: int, tracker: Tracker, skip: Arcs | None = None) -> Arcs:
-    """Return for each source about ``count`` arcs with the least ``cost - prices[target]``, the very least among them.
+def cheapest_arcs(
+    costs: Costs, target_duals: np.ndarray, count: int, tracker: Tracker, skip: Arcs | None = None
+) -> Arcs:
+    """Return for each source about ``count`` arcs of low reduced cost, the lowest among them.
 
-    The targets are dealt at random into ``count`` hands, and each hand gives its best. That is several times as fast
-    as a true selection. Arcs in ``skip`` and missing arcs are left out.
+    The targets are split at random into ``count`` groups, and the minimum of each group is taken. That is several
+    times as fast as a true selection. Arcs in ``skip`` and missing arcs are left out.
     """
     sources, targets = costs.shape
-    count = min(count, targets)
-    hand = -(-targets // count)
-    step = max(1, _BLOCK // targets)
-    task = step * max(1, _TASK // _BLOCK)
+    block_rows = max(1, _BLOCK_COSTS // targets)
+    task_rows = block_rows * _BLOCKS_A_TASK
+    tasks = [range(first, min(first + task_rows, sources), block_rows) for first in range(0, sources, task_rows)]
     if skip is not None:
         skip = skip[np.argsort(skip.tail, kind="stable")]
-
-    def scan(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        tracker.seconds_left()
-        deal = np.random.default_rng(first).permutation(count * hand)
-        columns, seat = np.minimum(deal, targets - 1), np.argsort(deal)
-        read, dealt_prices = costs.reader(columns), np.where(deal < targets, prices[columns], -np.inf)
-        last = min(first + task, sources)
-        best, cost = np.empty((last - first, count), np.intp), np.empty((last - first, count))
-        for start in range(first, last, step):
-            block = read(slice(start, min(start + step, last)))
-            if skip is not None:
-                low, high = np.searchsorted(skip.tail, [start, start + len(block)])
-                block[skip.tail[low:high] - start, seat[skip.head[low:high]]] = np.inf
-            seats = (block - dealt_prices).reshape(-1, count, hand).argmin(axis=2) + np.arange(count) * hand
-            rows = slice(start - first, start - first + len(block))
-            best[rows], cost[rows] = deal[seats], np.take_along_axis(block, seats, axis=1)
-        real = (best < targets) & (cost < np.inf)
-        return first + np.nonzero(real)[0], best[real], cost[real]
-
-    parts = each(scan, range(0, sources, task))
-    tail, head, cost = map(np.concatenate, zip(*parts, strict=True))
-    return Arcs(tail, head, cost)
+    return concatenate(*each(partial(_scan, costs, target_duals, min(count, targets), skip, tracker), tasks))
 
 
-def cheapest_both_ways(costs: Costs, u: np.ndarray, v: np.ndarray, count: int, tracker: Tracker) -> Arcs:
-    """Return the cheapest arcs of every source and of every target."""
-    back = cheapest(costs.transposed, u, count, tracker)
-    return union(cheapest(costs, v, count, tracker), reverse(back))
+def cheapest_arcs_both_ways(costs: Costs, u: np.ndarray, v: np.ndarray, count: int, tracker: Tracker) -> Arcs:
+    """Return the cheapest arcs of every source and of every target, under the duals ``u`` and ``v`` of the two."""
+    of_sources = cheapest_arcs(costs, v, count, tracker)
+    of_targets = cheapest_arcs(costs.transposed, u, count, tracker).reversed()
+    return union(of_sources, of_targets)
 
 
-def best_price(arcs: Arcs, prices: np.ndarray, sources: int) -> np.ndarray:
-    """Return the highest dual of each source that its arcs allow, or zero if it has none."""
-    least = np.full(sources, np.inf)
-    np.minimum.at(least, arcs.tail, arcs.cost - prices[arcs.head])
-    return np.where(least < np.inf, least, 0)
+def c_transform(arcs: Arcs, head_duals: np.ndarray, tail_count: int) -> np.ndarray:
+    """Return the highest dual of each tail at which none of its arcs has a negative reduced cost, or 0 without arcs."""
+    highest = np.full(tail_count, np.inf)
+    np.minimum.at(highest, arcs.tail, arcs.cost - head_duals[arcs.head])
+    return np.where(highest < np.inf, highest, 0)
 
 
-def reverse(arcs: Arcs) -> Arcs:
-    """Swap the ends of the arcs."""
-    return Arcs(arcs.head, arcs.tail, arcs.cost)
+def _scan(
+    costs: Costs, target_duals: np.ndarray, groups: int, skip: Arcs | None, tracker: Tracker, block_starts: range
+) -> Arcs:
+    """Take the minimum of each group of targets, for the sources of some blocks."""
+    tracker.check_deadline()
+    targets = costs.shape[1]
+    group_size = math.ceil(targets / groups)
+    # The columns of a block are the targets in a random order, padded to whole groups.
+    target_in_column = np.random.default_rng(block_starts.start).permutation(groups * group_size)
+    column_of_target = np.argsort(target_in_column)
+    padded_targets = np.minimum(target_in_column, targets - 1)
+    column_duals = np.where(target_in_column < targets, target_duals[padded_targets], -np.inf)
+    read_block = costs.block_reader(padded_targets)
+    first_columns = np.arange(groups) * group_size
 
+    heads, arc_costs = [], []
+    for start in block_starts:
+        block = read_block(slice(start, min(start + block_starts.step, block_starts.stop)))
+        if skip is not None:
+            low, high = np.searchsorted(skip.tail, [start, start + len(block)])
+            block[skip.tail[low:high] - start, column_of_target[skip.head[low:high]]] = np.inf
+        best_columns = first_columns + (block - column_duals).reshape(-1, groups, group_size).argmin(axis=2)
+        heads.append(target_in_column[best_columns])
+        arc_costs.append(np.take_along_axis(block, best_columns, axis=1))
 
-def union(*lists: Arcs) -> Arcs:
-    """Join lists of arcs, each arc once, sorted by source."""
-    tail, head, cost = (np.concatenate([getattr(arcs, part) for arcs in lists]) for part in ("tail", "head", "cost"))
-    keys = tail.astype(np.int64) * (int(head.max(initial=0)) + 1) + head
-    order = np.argsort(keys)
-    return Arcs(tail, head, cost)[order[np.diff(keys[order], prepend=-1) > 0]]
+    head, cost = np.concatenate(heads), np.concatenate(arc_costs)
+    exists = (head < targets) & (cost < np.inf)
+    return Arcs(block_starts.start + np.nonzero(exists)[0], head[exists], cost[exists])

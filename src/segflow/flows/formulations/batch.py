@@ -1,63 +1,64 @@
 """Solve many small problems on the same arcs: load a block of copies once, and change only the amounts."""
 
-from collections.abc import Callable
+import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from segflow import models
 from segflow.flows.formulations.lattice import net_supply
-from segflow.models.inputs import Arcs
-from segflow.models.min_cost_flow import neighbors
-from segflow.solver.certificate import GOAL
+from segflow.models.arcs import Arcs
+from segflow.models.min_cost_flow import neighbor_arcs
+from segflow.solver.certificate import OBJECTIVE_TOLERANCE
 from segflow.solver.compile import build_and_compile
 from segflow.solver.options import NETWORK_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
-_BLOCK_ARCS = 2_000
-_RUN_ARCS = 50  # a run of HiGHS has the overhead of building this many arcs
+_MOST_BLOCK_ARCS = 2_000
+_RUN_OVERHEAD = 50  # a run of HiGHS takes as long to start as this many arcs take to build
+_SHARE_GRID = 2.0**50  # shares that are multiples of its inverse add up exactly
 
 
 class Batch:
     """Copies of one network, or of one transportation problem if it is ``bipartite``, in one loaded model."""
 
     def __init__(self, arcs: Arcs, nodes: int, problems: int, tracker: Tracker, *, bipartite: bool) -> None:
-        self.arcs, self.bipartite = arcs, bipartite
-        self.copies = copies = max(
-            min(_BLOCK_ARCS // len(arcs), round((problems * _RUN_ARCS / len(arcs)) ** 0.5), problems), 1
-        )
-        shift = np.repeat(np.arange(copies) * nodes, len(arcs))
-        block = Arcs(np.tile(arcs.tail, copies) + shift, np.tile(arcs.head, copies) + shift, np.tile(arcs.cost, copies))
-        empty = np.zeros(copies * nodes)
-        build: Callable[[], Any] = (
-            partial(models.transportation, empty, empty, block)
-            if bipartite
-            else partial(models.min_cost_flow, empty, block.tail, block.head, block.cost)
-        )
-        self.session = RefiningSolver(build_and_compile(build, tracker)[1].program, tracker, NETWORK_TUNING)
+        self.arcs = arcs
+        self.bipartite = bipartite
+        self.copies = _best_copies(len(arcs), problems)
+        block = _side_by_side(arcs, nodes, self.copies)
+        no_amounts = np.zeros(self.copies * nodes)
+        if bipartite:
+            build = partial(models.transportation, no_amounts, no_amounts, block, mutable=False)
+        else:
+            build = partial(models.min_cost_flow, no_amounts, block.tail, block.head, block.cost, mutable=False)
+        _, compiled = build_and_compile(build, tracker)
+        self._solver = RefiningSolver(compiled.program, tracker, NETWORK_TUNING)
 
     def flows(self, supply: np.ndarray, demand: np.ndarray) -> np.ndarray:
         """Return the optimal flow on each arc, for each row of ``supply`` and ``demand``."""
-        found = np.empty((len(supply), len(self.arcs)))
+        flows = np.empty((len(supply), len(self.arcs)))
         for start in range(0, len(supply), self.copies):
             rows = np.arange(start, min(start + self.copies, len(supply)))
-            found[rows], error = self._solve(supply, demand, rows)
+            flows[rows], error = self._solve_block(supply[rows], demand[rows])
+            if len(rows) == 1:
+                continue
             # The certificate is for the block's sum, so a problem that is small beside the others is solved by itself.
-            doubtful = (error > GOAL * (found[rows] @ self.arcs.cost)) & (supply[rows] != demand[rows]).any(axis=1)
-            for row in rows[doubtful] if len(rows) > 1 else ():
-                found[row] = self._solve(supply, demand, np.array([row]))[0]
-        return found
+            is_imprecise = error > OBJECTIVE_TOLERANCE * (flows[rows] @ self.arcs.cost)
+            moves_anything = (supply[rows] != demand[rows]).any(axis=1)
+            for row in rows[is_imprecise & moves_anything]:
+                flows[row], _ = self._solve_block(supply[[row]], demand[[row]])
+        return flows
 
-    def _solve(self, supply: np.ndarray, demand: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float]:
-        filled = np.resize(rows, self.copies)
-        a, b = supply[filled], demand[filled]
-        self.session.set_row_values(
-            (np.concatenate([a, b], dtype=float) if self.bipartite else net_supply(a, b)).ravel()
-        )
-        answer = self.session.solve()
-        return answer.x.reshape(self.copies, -1)[: len(rows)], answer.error
+    def _solve_block(self, supply: np.ndarray, demand: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the flows of up to ``copies`` problems, and the error of their total cost. Repeats fill the block."""
+        filling = np.arange(self.copies) % len(supply)
+        a, b = supply[filling], demand[filling]
+        amounts = np.concatenate([a, b], dtype=float) if self.bipartite else net_supply(a, b)
+        self._solver.set_right_hand_sides(amounts.ravel())
+        optimum = self._solver.solve()
+        return optimum.x.reshape(self.copies, -1)[: len(supply)], optimum.error
 
 
 def crossings(supply: list[np.ndarray], demand: list[np.ndarray]) -> list[np.ndarray]:
@@ -69,9 +70,23 @@ def crossings(supply: list[np.ndarray], demand: list[np.ndarray]) -> list[np.nda
     if bins < 2:
         return [np.zeros(0) for _ in supply]
     padded = np.zeros((2, len(supply), bins))
-    for k, pair in enumerate(zip(supply, demand, strict=True)):
-        padded[:, k, : len(pair[0])] = pair
-    padded = np.round(padded * 2.0**50) / 2.0**50  # all sums are then exact, and no answer needs refining
-    batch = Batch(neighbors([np.arange(bins, dtype=float)]), bins, len(supply), Tracker(None), bipartite=False)
-    both_ways = batch.flows(padded[0], padded[1]).reshape(len(supply), 2, bins - 1).sum(axis=1)
-    return [flows[: len(shares) - 1] for flows, shares in zip(both_ways, supply, strict=True)]
+    for problem, (a, b) in enumerate(zip(supply, demand, strict=True)):
+        padded[:, problem, : len(a)] = a, b
+    padded = np.round(padded * _SHARE_GRID) / _SHARE_GRID  # no answer then needs refining
+
+    arcs = neighbor_arcs([np.arange(bins, dtype=float)])
+    flows = Batch(arcs, bins, len(supply), Tracker(None), bipartite=False).flows(padded[0], padded[1])
+    forward, backward = np.hsplit(flows, 2)
+    return [crossing[: len(a) - 1] for crossing, a in zip(forward + backward, supply, strict=True)]
+
+
+def _best_copies(arcs: int, problems: int) -> int:
+    """Weigh the time to build more copies against the time to start more runs."""
+    balanced = round(math.sqrt(problems * _RUN_OVERHEAD / arcs))
+    return max(min(balanced, _MOST_BLOCK_ARCS // arcs, problems), 1)
+
+
+def _side_by_side(arcs: Arcs, nodes: int, copies: int) -> Arcs:
+    first_node = np.repeat(np.arange(copies) * nodes, len(arcs))
+    tail, head = np.tile(arcs.tail, copies) + first_node, np.tile(arcs.head, copies) + first_node
+    return Arcs(tail, head, np.tile(arcs.cost, copies))

@@ -1,0 +1,35 @@
+"""Check the plan that a formulation returns against the amounts of the problem as it was given."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segflow.errors import SolverError
+from segflow.flows.north_west_corner import Plan
+from segflow.flows.problem import Answer, Problem
+from segflow.solver.certificate import LOCAL_TOLERANCE
+
+
+def checked(problem: Problem, answer: Answer) -> Answer:
+    """Return the answer with one flow for each arc, in order, and with a certificate that covers the amounts."""
+    imbalance = _imbalance(problem, answer.plan)
+    if imbalance > LOCAL_TOLERANCE:
+        raise SolverError("The plan does not add up to the amounts. Use a method that ends on a basis.")
+    certificate = replace(answer.certificate, infeasibility=max(answer.certificate.infeasibility, imbalance))
+    return replace(answer, plan=_sorted_by_arc(answer.plan, len(problem.demand)), certificate=certificate)
+
+
+def _imbalance(problem: Problem, plan: Plan) -> float:
+    """Return the most by which a balance is violated, as a share of the total supply."""
+    sources, targets = problem.shape
+    oversent = np.bincount(plan.source, plan.flow, sources) - problem.supply
+    overreceived = np.bincount(plan.target, plan.flow, targets) - problem.demand
+    excess = np.concatenate([oversent, overreceived])
+    if problem.mass is not None:
+        excess = np.append(np.maximum(excess, 0), plan.flow.sum() - problem.mass)
+    return float(np.abs(excess).max() / (problem.supply.sum() or 1.0))
+
+
+def _sorted_by_arc(plan: Plan, targets: int) -> Plan:
+    arcs, arc_of_flow = np.unique(plan.source.astype(np.int64) * targets + plan.target, return_inverse=True)
+    return Plan(arcs // targets, arcs % targets, np.bincount(arc_of_flow, plan.flow).astype(float))

@@ -1,0 +1,57 @@
+"""Choose the formulation of a transportation problem, and solve the problem by it."""
+
+from segflow.errors import InputError
+from segflow.flows.answer_check import checked
+from segflow.flows.column_generation import aggregation
+from segflow.flows.costs import PointCosts
+from segflow.flows.formulations import dense
+from segflow.flows.formulations.lattice import Lattice
+from segflow.flows.problem import Answer, Problem
+from segflow.models.inputs import MAX_ARCS
+from segflow.solver.stats import Tracker
+
+MAX_PAIRS = 10**10
+"""Most sources times targets that column generation prices."""
+
+MAX_POINTS = 1_000_000
+"""Most sources and targets together in column generation."""
+
+_FEW_ARCS_A_NODE = 12  # with no more, one model of all arcs is the fastest
+_FEW_CELLS_A_POINT = 4  # on an emptier grid, the other formulations are faster
+
+
+def choose_lattice(costs: PointCosts, formulation: str) -> Lattice | None:
+    """Return the line or the grid to solve on, or None if the formulation is another."""
+    if formulation in ("transportation", "columns"):
+        return None
+    lattice, dimensions = Lattice.under(costs), costs.a.shape[1]
+    if formulation == "auto":
+        most_cells = min(_FEW_CELLS_A_POINT * sum(costs.shape), MAX_ARCS // (2 * dimensions))
+        is_worthwhile = lattice is not None and (dimensions == 1 or lattice.size <= most_cells)
+        return lattice if is_worthwhile else None
+    if lattice is None or (formulation == "line" and dimensions > 1):
+        needs = "values in one dimension and their absolute distance" if formulation == "line" else 'metric="cityblock"'
+        raise InputError(f'formulation {formulation!r} is exact only for {needs}. Use formulation="auto".')
+    return lattice
+
+
+def choose_arc_formulation(problem: Problem, formulation: str) -> str:
+    """Resolve ``"auto"`` between the two formulations that take any costs, and refuse what is too large."""
+    n, m = problem.shape
+    if formulation == "auto":
+        has_many_arcs = problem.costs.has_more_arcs(min(_FEW_ARCS_A_NODE * (n + m), MAX_ARCS))
+        formulation = "columns" if has_many_arcs else "transportation"
+    if formulation == "transportation":
+        problem.check_fits_one_model('Use formulation="auto".')
+    elif n * m > MAX_PAIRS or n + m > MAX_POINTS:
+        raise InputError(
+            f"{n:,} x {m:,} points are past the limit of {MAX_PAIRS:,} pairs and {MAX_POINTS:,} points. "
+            "Take a sample, or bin the points and pass the bins with their weights."
+        )
+    return formulation
+
+
+def solve_on_arcs(problem: Problem, formulation: str, tracker: Tracker) -> Answer:
+    """Solve by the ``"transportation"`` or the ``"columns"`` formulation."""
+    solve = dense.solve if formulation == "transportation" else aggregation.solve
+    return checked(problem, solve(problem, tracker))
