@@ -85,9 +85,10 @@ def test_amounts_and_costs_over_many_orders_of_magnitude(formulation, seed):
 
 
 @each_formulation
-@pytest.mark.parametrize("huge", [1e9, 1e18, 1e100])
-def test_a_huge_cost_acts_as_a_missing_arc(formulation, huge):
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("huge", [1e9, 1e18, 1e40, 1e100])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_huge_cost_acts_as_a_missing_arc(formulation, huge, seed):
+    random = np.random.default_rng(seed)
     cost, barred = random.random((30, 30)), np.kron(1 - np.eye(3), np.ones((10, 10))) > 0
     amounts = random.integers(1, 9, 30)
     truth = sf.transport(amounts, amounts, np.where(barred, np.inf, cost)).cost

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 import segflow as sf
-from segflow.solver.certificate import check
+from segflow.solver.certificate import ShiftedCosts, check
 from segflow.solver.compile import compile_model
 from segflow.solver.exact_arithmetic import exact_sums
 
 
-def verdict(flows, duals):
+def verdict(flows, duals, shift=(0, 0, 0, 0)):
+    shift = np.array(shift, float)
     program = compile_model(sf.models.transportation([4, 6], [5, 5], [[1, 3], [2, 2]])).program
-    return check(program, np.array(flows, float), np.zeros(4), program.cost, np.array(duals, float), refined=True)
+    return check(
+        program, np.array(flows, float), ShiftedCosts.under(program, shift), np.array(duals, float), refined=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,3 +40,7 @@ def test_sums_survive_cancellation():
     leading, rest, _ = exact_sums(np.zeros(3, int), a, b, 1)
     truth = sum(Fraction(x) * Fraction(y) for x, y in zip(a, b, strict=True))
     assert leading[0] + rest[0] == pytest.approx(float(truth), rel=1e-13)
+
+
+def test_duals_that_dwarf_the_costs_do_not_hide_a_poor_plan():
+    assert not verdict([3, 1, 2, 4], [-1e84, -1e84, 0, 0], shift=[1e84, 1e84, 0, 0]).dual_ok

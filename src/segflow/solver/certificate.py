@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segflow.solver.exact_arithmetic import EPSILON, exact_sums
+from segflow.solver.exact_arithmetic import EPSILON, exact_sums, two_difference
 from segflow.solver.linear_program import LinearProgram
 
 ROUNDING = 64 * EPSILON
@@ -102,31 +102,41 @@ class _Scales:
         return self.gross_objective + EPSILON / OBJECTIVE_TOLERANCE * self.smallest_cost * self.total_amount
 
 
-def reduced_costs(program: LinearProgram, duals: np.ndarray) -> np.ndarray:
-    """Return ``cost - matrix.T @ duals``, right to the last digits even where the duals dwarf the costs."""
-    if not duals.any():
-        return program.cost
-    priced = exact_sums(program.entry_columns, program.matrix.data, duals[program.entry_rows], program.column_count)
-    return priced.subtracted_from(program.cost)
+@dataclass(frozen=True)
+class ShiftedCosts:
+    """The reduced costs under some duals, in twice the working precision: each is ``leading + trailing``.
+
+    Where the duals dwarf a cost, the cost survives in ``trailing`` alone.
+    """
+
+    duals: np.ndarray
+    leading: np.ndarray
+    trailing: np.ndarray
+
+    @classmethod
+    def under(cls, program: LinearProgram, duals: np.ndarray) -> "ShiftedCosts":
+        """Compute ``cost - matrix.T @ duals``."""
+        if not duals.any():
+            return cls(duals, program.cost, np.zeros(program.column_count))
+        priced = exact_sums(program.entry_columns, program.matrix.data, duals[program.entry_rows], program.column_count)
+        price, price_error = two_difference(priced.leading, -priced.trailing)
+        rough, rough_error = two_difference(program.cost, price)
+        return cls(duals, *two_difference(rough, price_error - rough_error))
 
 
 def check(
-    program: LinearProgram,
-    x: np.ndarray,
-    dual_shift: np.ndarray,
-    shifted_cost: np.ndarray,
-    dual_step: np.ndarray,
-    refined: bool,
+    program: LinearProgram, x: np.ndarray, shifted: ShiftedCosts, dual_step: np.ndarray, refined: bool
 ) -> Verdict:
-    """Check ``x``, which is within its bounds, against the duals ``dual_shift + dual_step``.
+    """Check ``x``, which is within its bounds, against the duals ``shifted.duals + dual_step``.
 
-    The duals come in two parts, with ``shifted_cost`` the reduced costs under the first, because one float cannot
-    hold a dual of 1e12 to the precision of a cost of 1. Residuals of rounding size are excused only once the answer
-    has been ``refined``: before that they may hide a small flow on an expensive arc.
+    The duals come in two parts because one float cannot hold a dual of 1e12 to the precision of a cost of 1.
+    Residuals of rounding size are excused only once the answer has been ``refined``: before that they may hide a small
+    flow on an expensive arc.
     """
     scales = _Scales.of(program, x)
-    duals = dual_shift + dual_step
-    reduced = shifted_cost - _column_sums(program, program.matrix.data * dual_step[program.entry_rows])
+    duals = shifted.duals + dual_step
+    step_prices = _column_sums(program, program.matrix.data * dual_step[program.entry_rows])
+    reduced = (shifted.leading - step_prices) + shifted.trailing
 
     rows = row_residuals(program, x, excuse_rounding=refined)
     largest_row = float(rows.magnitude.max(initial=0))

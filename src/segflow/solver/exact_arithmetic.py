@@ -23,6 +23,13 @@ class GroupSums(NamedTuple):
         return (values - self.leading) - self.trailing
 
 
+def two_difference(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``a - b`` as it is rounded, and what the rounding took from it (Knuth's two-sum)."""
+    difference = a - b
+    b_part = a - difference
+    return difference, (a - (difference + b_part)) + (b_part - b)
+
+
 def exact_sums(groups: np.ndarray, a: np.ndarray, b: np.ndarray, group_count: int) -> GroupSums:
     """Sum ``a * b`` by group."""
     terms = a * b

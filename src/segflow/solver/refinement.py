@@ -146,8 +146,8 @@ class RefiningSolver:
         x, dual_step = self._solve_subproblem()
         with self.tracker.stage("check"):
             refined = self._primal.origin is not None
-            verdict = check(self._program, x, self._dual.duals, self._dual.shifted_cost, dual_step, refined)
-        return _Candidate(x, self._dual.duals + dual_step, verdict)
+            verdict = check(self._program, x, self._dual.shifted, dual_step, refined)
+        return _Candidate(x, self._dual.shifted.duals + dual_step, verdict)
 
     def _solve_subproblem(self) -> tuple[np.ndarray, np.ndarray]:
         """Run HiGHS under the current shifts. Return the variables, and the step in the duals."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from segflow.solver import scaling
-from segflow.solver.certificate import LOCAL_TOLERANCE, RowResiduals, Verdict, reduced_costs
+from segflow.solver.certificate import LOCAL_TOLERANCE, RowResiduals, ShiftedCosts, Verdict
 from segflow.solver.linear_program import LinearProgram
 
 _MAGNIFIED_VIOLATION = 2.0**10  # the size to which the sum of the rows' violations is scaled
@@ -67,14 +67,13 @@ class PrimalShift:
 
 @dataclass(frozen=True)
 class DualShift:
-    """HiGHS minimizes ``(cost - matrix.T @ duals) * scale``, and its duals are a step from ``duals``.
+    """HiGHS minimizes ``(cost - matrix.T @ duals) * scale``, for the duals in ``shifted``.
 
     Subtracting multiples of equality rows from the costs moves no optimum. That is not so for an inequality, so one
     that takes part is ``pinned``: to its lower bound (1) or to its upper bound (-1).
     """
 
-    duals: np.ndarray
-    shifted_cost: np.ndarray
+    shifted: ShiftedCosts
     scale: float
     pinned: np.ndarray
 
@@ -82,8 +81,8 @@ class DualShift:
     def starting_from(cls, program: LinearProgram, duals: np.ndarray | None = None) -> "DualShift":
         """Shift by a guess at the duals of the equality rows, or not at all."""
         duals = np.zeros(program.row_count) if duals is None else duals
-        shifted_cost = reduced_costs(program, duals)
-        return cls(duals, shifted_cost, scaling.cost_scale(shifted_cost), np.zeros(program.row_count))
+        shifted = ShiftedCosts.under(program, duals)
+        return cls(shifted, scaling.cost_scale(shifted.leading), np.zeros(program.row_count))
 
     @classmethod
     def to_repair(cls, program: LinearProgram, duals: np.ndarray, verdict: Verdict) -> "DualShift":
@@ -94,13 +93,13 @@ class DualShift:
         is_tight = slack <= LOCAL_TOLERANCE * rows.magnitude
         is_pinned = ~program.is_equality & is_tight & (np.abs(duals) * scale > _PINNING_DUAL)
         shift = np.where(program.is_equality | is_pinned, duals, 0)
-        return cls(shift, reduced_costs(program, shift), scale, np.where(is_pinned, np.sign(duals), 0))
+        return cls(ShiftedCosts.under(program, shift), scale, np.where(is_pinned, np.sign(duals), 0))
 
     def extended_to(self, program: LinearProgram) -> "DualShift":
         """Apply the same shift to a program that has more columns."""
-        return replace(self, shifted_cost=reduced_costs(program, self.duals))
+        return replace(self, shifted=ShiftedCosts.under(program, self.shifted.duals))
 
     def costs(self) -> np.ndarray:
         """Return the costs for HiGHS."""
         limit = _LARGEST_COST / self.scale
-        return np.clip(self.shifted_cost, -limit, limit) * self.scale
+        return np.clip(self.shifted.leading, -limit, limit) * self.scale
