@@ -12,13 +12,9 @@ LARGEST = 1e150
 
 def numbers(name: str, values: Any, *, allow_inf: bool = False, signed: bool = True) -> np.ndarray:
     """Return ``values`` as floats, or say what is wrong with them."""
-    try:
-        raw = np.asarray(values)
-        if raw.dtype.kind not in "biufO" or np.ma.is_masked(values):
-            raise TypeError
-        array = raw.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be an array of real numbers, with none missing.") from None
+    array = _as_floats(values)
+    if array is None:
+        raise InputError(f"{name} must be an array of real numbers, with none missing.")
     low, high = array.min(initial=0), array.max(initial=0)
     if np.isnan(low):
         raise InputError(f"{name} holds NaN. Drop or fill the missing values.")
@@ -26,12 +22,20 @@ def numbers(name: str, values: Any, *, allow_inf: bool = False, signed: bool = T
         raise InputError(f"{name} holds a negative number, {low:g}. It must be zero or more.")
     if allow_inf and high == np.inf:
         high = array.max(initial=0, where=array < np.inf)
-    if max(-low, high) > LARGEST:
-        raise InputError(
-            f"{name} holds {low if -low > high else high:g}. Numbers must be finite and within {LARGEST:g}"
-            + (", or inf." if allow_inf else ".")
-        )
+    extreme = low if -low > high else high
+    if abs(extreme) > LARGEST:
+        or_inf = ", or inf" if allow_inf else ""
+        raise InputError(f"{name} holds {extreme:g}. Numbers must be finite and within {LARGEST:g}{or_inf}.")
     return array
+
+
+def _as_floats(values: Any) -> np.ndarray | None:
+    try:
+        raw = np.asarray(values)
+        may_be_real = raw.dtype.kind in "biufO" and not np.ma.is_masked(values)
+        return raw.astype(np.float64, copy=False) if may_be_real else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def amounts(name: str, values: Any, *, signed: bool = False) -> np.ndarray:
@@ -57,7 +61,7 @@ def aligned(name: str, values: Any, labels: Any, owner: str, axis: int = 0) -> A
         return values.reindex(labels, axis=axis)
     if is_default(own) or is_default(labels):
         return values
-    odd = own.symmetric_difference(labels, sort=False).tolist() or own[own.duplicated()].tolist()
+    culprits = own.symmetric_difference(labels, sort=False).tolist() or own[own.duplicated()].tolist()
     raise InputError(f"{name} and {owner} must have the same labels, each once, but differ in {listing(odd)}.")
 
 

@@ -1,6 +1,7 @@
 """Show a result as text or as HTML from one description. The user's own words stay text in both."""
 
 import html
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,10 @@ import pandas as pd
 
 from segflow.errors import printable
 
-_WIDTH = 110
+_WIDTH = 110  # of a printed line
+_WIDEST_CELL = 32  # in any column but the last, which wraps
+_NARROWEST_LAST_COLUMN = 40
+_COLUMN_GAP = 2
 _NEARLY_NONE = 0.02
 
 
@@ -24,30 +28,43 @@ class View:
     remarks: Sequence[str] = ()
 
     def text(self) -> str:
-        """Lay the table out in columns. The last one wraps."""
-        cells = [[printable(cell) for cell in row] for row in [self.header, *self.rows] if row]
-        cells = [[cell if len(cell) <= 32 else cell[:29] + "..." for cell in row[:-1]] + row[-1:] for row in cells]
-        widths = [max(len(row[k]) for row in cells) for k in range(len(self.header) - 1)]
+        """Lay the view out for a terminal."""
         lines = [*textwrap.wrap(printable(self.headline), _WIDTH), ""]
-        for row in cells if self.rows else ():
-            lead = "".join(cell.ljust(width + 2) for cell, width in zip(row, widths, strict=False))
-            wrapped = textwrap.wrap(row[-1], max(_WIDTH - len(lead), 40), break_on_hyphens=False) or [""]
-            lines += [(lead + wrapped[0]).rstrip(), *(" " * len(lead) + line for line in wrapped[1:])]
-        below = [
-            line for remark in self.remarks for line in textwrap.wrap(printable(remark), _WIDTH, subsequent_indent="  ")
-        ]
-        return "\n".join(lines + [""] * bool(below and self.rows) + below).rstrip()
+        if self.rows:
+            lines += [*self._table_lines(), ""]
+        for remark in self.remarks:
+            lines += textwrap.wrap(printable(remark), _WIDTH, subsequent_indent="  ")
+        return "\n".join(lines).rstrip()
 
     def html(self) -> str:
-        """Lay the table out for a notebook. The classes keep MathJax away from dollar signs."""
-
-        def tags(name: str, cells: Sequence[object]) -> str:
-            return "".join(f'<{name} style="text-align:left">{html.escape(printable(cell))}</{name}>' for cell in cells)
-
-        body = "".join(f"<tr>{tags('td', row)}</tr>" for row in self.rows)
-        table = f"<table><thead><tr>{tags('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
-        content = f"<strong>{tags('p', [self.headline])}</strong>{table}{tags('p', self.remarks)}"
+        """Lay the view out for a notebook. The classes keep MathJax away from dollar signs."""
+        body = "".join(f"<tr>{_elements('td', row)}</tr>" for row in self.rows)
+        table = f"<table><thead><tr>{_elements('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
+        content = f"<strong>{_elements('p', [self.headline])}</strong>{table}{_elements('p', self.remarks)}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+    def _table_lines(self) -> list[str]:
+        """Align the table in columns. The last one wraps."""
+        rows = [row for row in [self.header, *self.rows] if row]
+        leading_cells = [[_shortened(printable(cell)) for cell in row[:-1]] for row in rows]
+        widths = [max(map(len, column)) + _COLUMN_GAP for column in zip(*leading_cells, strict=True)]
+        indent = sum(widths)
+        last_width = max(_WIDTH - indent, _NARROWEST_LAST_COLUMN)
+        lines = []
+        for cells, row in zip(leading_cells, rows, strict=True):
+            aligned = "".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+            first, *further = textwrap.wrap(printable(row[-1]), last_width, break_on_hyphens=False) or [""]
+            lines.append((aligned + first).rstrip())
+            lines += [" " * indent + line for line in further]
+        return lines
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - len("...")] + "..."
+
+
+def _elements(tag: str, texts: Sequence[object]) -> str:
+    return "".join(f'<{tag} style="text-align:left">{html.escape(printable(text))}</{tag}>' for text in texts)
 
 
 class Shown:
@@ -70,15 +87,17 @@ def remarks(skipped: Mapping[Any, str], notes: list[str]) -> list[str]:
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return rows as plain values that ``json.dumps`` takes, with None for NaN and infinity."""
+    return [{str(key): _plain(value) for key, value in row.items()} for row in table.to_dict("records")]
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, tuple | list):
-            return [plain(part) for part in value]
-        if isinstance(value, float):
-            return value if abs(value) < float("inf") else None
-        return value if isinstance(value, str | int | None) else None if pd.isna(value) is True else str(value)
 
-    return [{str(key): plain(value) for key, value in row.items()} for row in table.to_dict("records")]
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return [_plain(part) for part in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int | None):
+        return value
+    return None if pd.isna(value) is True else str(value)
 
 
 def percent(share: float, *, decimal_below: float = _NEARLY_NONE) -> str:

@@ -12,6 +12,8 @@ import pandas as pd
 
 from segflow.errors import InputError
 
+_FORMULA_START = r"^(\s*[-=+@]|[\t\r])"
+
 
 @contextmanager
 def writing(path: Any) -> Iterator[TextIO]:
@@ -39,15 +41,13 @@ def writing(path: Any) -> Iterator[TextIO]:
 
 def write_csv(path: Any, parts: Iterable[pd.DataFrame]) -> None:
     """Write tables one below the other. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(cells: pd.Series) -> pd.Series:
-        if cells.dtype.kind in "biufMm":
-            return cells
-        return cells.astype("string").str.replace(r"^(\s*[-=+@]|[\t\r])", r"'\1", regex=True)
-
     with writing(path) as stream:
-        for k, part in enumerate(parts):
-            header = inert(pd.Series(part.columns, dtype=object)).tolist() if k == 0 else False
-            pd.DataFrame({name: inert(cells) for name, cells in part.items()}).to_csv(
-                stream, header=header, index=False, lineterminator="\r\n"
-            )
+        for position, part in enumerate(parts):
+            header = _inert(pd.Series(part.columns, dtype=object)).tolist() if position == 0 else False
+            cells = pd.DataFrame({name: _inert(column) for name, column in part.items()})
+            cells.to_csv(stream, header=header, index=False, lineterminator="\r\n")
+
+
+def _inert(cells: pd.Series) -> pd.Series:
+    is_text = cells.dtype.kind not in "biufMm"
+    return cells.astype("string").str.replace(_FORMULA_START, r"'\1", regex=True) if is_text else cells

@@ -5,7 +5,7 @@ A pandas DataFrame counts as one partition. Dask is imported only when one of it
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from segflow.errors import InputError
 
 SAMPLE = 200_000
 """Rows from which the kinds of columns, the bins and the personas of a Dask DataFrame are decided."""
+
+_FAN_IN = 8  # results that one task adds up
+_MOST_HYPERGEOMETRIC = 10**9  # rows: NumPy draws without replacement only from fewer
 
 
 def is_lazy(values: Any) -> bool:
@@ -61,14 +64,17 @@ def _tasks(table: Any, function: Callable[..., Any], extras: Sequence[Any] | Non
     import dask
 
     # One key for the function and all that it holds, so that a cluster is sent it once.
-    call, shared = dask.delayed(operator.call), dask.delayed(function, traverse=False)
-    return [call(shared, part, *(() if extras is None else (extras[k],))) for k, part in enumerate(table.to_delayed())]
+    shared = dask.delayed(function, traverse=False)
+    call = dask.delayed(operator.call)
+    if extras is None:
+        return [call(shared, part) for part in table.to_delayed()]
+    return [call(shared, part, extra) for part, extra in zip(table.to_delayed(), extras, strict=True)]
 
 
 def each_part(table: Any, function: Callable[..., Any], extras: Sequence[Any] | None = None) -> list[Any]:
     """Return ``function(partition)`` for each partition, or ``function(partition, extra)``."""
     if not is_dask(table):
-        return [function(table, *(() if extras is None else extras))]
+        return [function(table) if extras is None else function(table, extras[0])]
     import dask
 
     return list(dask.compute(*_tasks(table, function, extras)))
@@ -76,8 +82,11 @@ def each_part(table: Any, function: Callable[..., Any], extras: Sequence[Any] | 
 
 def parts(table: Any) -> Iterator[pd.DataFrame]:
     """Yield the partitions one at a time."""
-    for part in table.to_delayed() if is_dask(table) else [table]:
-        yield part if isinstance(part, pd.DataFrame) else part.compute()
+    if not is_dask(table):
+        yield table
+        return
+    for part in table.to_delayed():
+        yield part.compute()
 
 
 def summed(table: Any, function: Callable[[pd.DataFrame], Any]) -> Any:
@@ -88,31 +97,30 @@ def summed(table: Any, function: Callable[[pd.DataFrame], Any]) -> Any:
 
     level = _tasks(table, function, None)
     while len(level) > 1:
-        level = [dask.delayed(reduce)(operator.add, level[k : k + 8]) for k in range(0, len(level), 8)]
+        level = [dask.delayed(reduce)(operator.add, level[k : k + _FAN_IN]) for k in range(0, len(level), _FAN_IN)]
     return level[0].compute()
 
 
 def sample(name: str, table: Any, seed: int = 0) -> pd.DataFrame:
     """Draw rows evenly from all partitions, in their order. A table that is small enough comes back whole."""
     lengths = each_part(table[list(table.columns[:1])], len)
-    if not sum(lengths):
+    rows = sum(lengths)
+    if not rows:
         raise InputError(f"{name} has no rows. Check the filter that made it.")
     random = np.random.default_rng(seed)
-    counts = (
-        random.multivariate_hypergeometric(lengths, min(SAMPLE, sum(lengths)))
-        if sum(lengths) < 1e9
-        else random.multinomial(SAMPLE, np.divide(lengths, sum(lengths)))
-    )
-    return stacked(each_part(table, _draw, [(seed, k, int(count)) for k, count in enumerate(counts)]))
+    if rows < _MOST_HYPERGEOMETRIC:
+        counts = random.multivariate_hypergeometric(lengths, min(SAMPLE, rows))
+    else:
+        counts = random.multinomial(SAMPLE, np.divide(lengths, rows))
+    return stacked(each_part(table, partial(_draw, seed), list(enumerate(counts.tolist()))))
 
 
 def stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """Put partitions end to end. Empty ones would only blur the types."""
+    """Put partitions end to end. Empty ones would only widen the types."""
     return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
 
-def _draw(part: pd.DataFrame, order: tuple[int, int, int]) -> pd.DataFrame:
-    seed, position, count = order
-    return part.take(
-        np.sort(np.random.default_rng([seed, position]).choice(len(part), min(count, len(part)), replace=False))
-    )
+def _draw(seed: int, part: pd.DataFrame, position_and_count: tuple[int, int]) -> pd.DataFrame:
+    position, count = position_and_count
+    random = np.random.default_rng([seed, position])
+    return part.take(np.sort(random.choice(len(part), min(count, len(part)), replace=False)))

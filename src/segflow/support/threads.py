@@ -11,10 +11,13 @@ Result = TypeVar("Result")
 LONG = 50_000
 """Rows from which a thread for each column pays."""
 
+_MOST_THREADS = 4
+
 
 def cores() -> int:
     """Return the number of threads to use."""
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 4)
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(available or 1, _MOST_THREADS)
 
 
 def each(function: Callable[[Item], Result], items: Sequence[Item], *, threaded: bool = True) -> list[Result]:
