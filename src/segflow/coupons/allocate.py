@@ -1,16 +1,19 @@
-"""Allocate coupons under a budget."""
+"""Allocate coupons under a budget: check the input, solve the allocation problem, and put the labels back."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyomo.environ as pyo
 
 from segflow.baskets.encoding import labels
+from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationProblem, Limits
 from segflow.coupons.choose import MAX_SLOTS
-from segflow.coupons.lagrangian import ROUNDING, Market, Prices
-from segflow.coupons.price_and_fix import Planner
+from segflow.coupons.lagrangian import Prices
+from segflow.coupons.price_and_fix import BoundedPlan, price_and_fix
 from segflow.coupons.result import Allocation
 from segflow.errors import InputError, check_count, listing
 from segflow.models.inputs import total
@@ -21,6 +24,24 @@ from segflow.support.checks import numbers
 
 MAX_CANDIDATES = 50_000_000
 
+_CANDIDATE_COLUMNS = ["basket", "coupon", "value", "cost"]
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """The caller's table as checked arrays, in the order of its rows.
+
+    ``receipt`` and ``coupon`` hold positions in ``receipt_labels`` and ``coupon_labels``.
+    """
+
+    table: pd.DataFrame
+    receipt: np.ndarray
+    coupon: np.ndarray
+    value: np.ndarray
+    cost: np.ndarray
+    receipt_labels: pd.Index
+    coupon_labels: pd.Index
+
 
 def allocate_coupons(
     candidates: pd.DataFrame,
@@ -30,10 +51,9 @@ def allocate_coupons(
     slots: int = 1,
     options: SolverOptions | None = None,
 ) -> Allocation:
-    """Choose the coupons that earn the most in all.
+    """Choose the coupons with the highest total value, within a budget and limits on prints and receipts.
 
-    The plan always keeps every limit, and comes with a bound on what any plan could earn. If a limit in ``options``
-    stops the work early, you get the best plan so far, with a wider gap.
+    The plan is always feasible, and comes with an upper bound on what any plan could earn.
 
     Parameters
     ----------
@@ -46,6 +66,9 @@ def allocate_coupons(
         The most prints of each coupon: one number, or a mapping in which a coupon that is left out has no limit.
     slots
         The most coupons on one receipt.
+    options
+        Options for the solver. If a time or iteration limit stops the work early, the result is the best plan so far,
+        with a wider gap.
 
     Examples
     --------
@@ -56,81 +79,153 @@ def allocate_coupons(
     1       1    tea      4     1
     2       2    tea      3     1
     """
-    tracker, needed = Tracker(options), ["basket", "coupon", "value", "cost"]
-    if not isinstance(candidates, pd.DataFrame) or not set(needed) <= set(candidates):
-        raise InputError(f"candidates must be a DataFrame with the columns {listing(needed)}.")
+    tracker = Tracker(options)
+    _check_columns_and_size(candidates)
+    check_count("slots", slots, most=MAX_SLOTS)
+    budget = _checked_budget(budget)
+    encoded = _encode(candidates)
+    limits = Limits(
+        slots=np.full(len(encoded.receipt_labels), slots),
+        prints=_print_limits(max_prints, labels(encoded.coupon_labels)),
+        budget=budget,
+    )
+
+    by_receipt = np.argsort(encoded.receipt, kind="stable")
+    problem = AllocationProblem(
+        receipt=encoded.receipt[by_receipt],
+        coupon=encoded.coupon[by_receipt],
+        value=encoded.value[by_receipt],
+        cost=encoded.cost[by_receipt],
+        limits=limits,
+    )
+    solution = price_and_fix(problem, tracker)
+    chosen_rows = np.sort(by_receipt[solution.plan])
+    return _allocation(encoded, chosen_rows, problem, solution, tracker)
+
+
+def _check_columns_and_size(candidates: Any) -> None:
+    if not isinstance(candidates, pd.DataFrame) or not set(_CANDIDATE_COLUMNS) <= set(candidates):
+        raise InputError(f"candidates must be a DataFrame with the columns {listing(_CANDIDATE_COLUMNS)}.")
     if len(candidates) > MAX_CANDIDATES:
         raise InputError(f"candidates is past the limit of {MAX_CANDIDATES:,} rows. Keep fewer for each receipt.")
-    check_count("slots", slots, most=MAX_SLOTS)
-    money = np.inf if budget is None else numbers("budget", budget, allow_inf=True, signed=False)
-    if np.ndim(money):
+
+
+def _checked_budget(budget: Any) -> float:
+    """Return the budget as a float, which is ``inf`` if there is none."""
+    if budget is None:
+        return np.inf
+    amount = numbers("budget", budget, allow_inf=True, signed=False)
+    if amount.ndim:
         raise InputError("budget must be one number.")
-    value, cost = numbers("value", candidates["value"]), numbers("cost", candidates["cost"], signed=False)
-    (receipt, receipts), (coupon, coupons) = pd.factorize(candidates["basket"]), pd.factorize(candidates["coupon"])
-    keys = np.sort(receipt * len(coupons) + coupon)
-    if min(receipt.min(initial=0), coupon.min(initial=0)) < 0 or (keys[1:] == keys[:-1]).any():
+    return float(amount)
+
+
+def _encode(table: pd.DataFrame) -> _Candidates:
+    """Check the rows of the table of candidates, and number its receipts and its coupons."""
+    value = numbers("value", table["value"])
+    cost = numbers("cost", table["cost"], signed=False)
+    receipt, receipt_labels = pd.factorize(table["basket"])
+    coupon, coupon_labels = pd.factorize(table["coupon"])
+
+    has_missing_label = receipt.min(initial=0) < 0 or coupon.min(initial=0) < 0  # factorize numbers those -1
+    pairs = np.sort(receipt * len(coupon_labels) + coupon)
+    has_repeated_pair = (pairs[1:] == pairs[:-1]).any()
+    if has_missing_label or has_repeated_pair:
         raise InputError(
             "candidates must name a basket and a coupon in every row, and each pair once. Drop the others."
         )
-    prints = _prints(max_prints, labels(coupons))
+    return _Candidates(table, receipt, coupon, value, cost, receipt_labels, coupon_labels)
 
-    order = np.argsort(receipt, kind="stable")
-    whole = Market(
-        receipt[order], coupon[order], value[order], cost[order], np.full(len(receipts), slots), prints, float(money)
-    )
-    useful, chosen = whole.value > 0, np.zeros(len(whole), bool)
-    bound, prices = 0.0, Prices(0.0, np.zeros(len(coupons)))
-    if useful.any():
-        planner = Planner(whole.part(useful, whole.slots, prints, whole.budget), tracker)
-        planner.run()
-        chosen[useful], bound, prices = planner.chosen, planner.bound, planner.pricing.prices
 
-    rows = np.sort(order[chosen])
-    earned, spent = total(value[rows]), min(total(cost[rows]), whole.budget)
-    bound = earned if bound <= earned * (1 + ROUNDING) else bound
-    sums = {
-        name: np.bincount(coupon[rows], amounts, len(coupons))
-        for name, amounts in (("prints", None), ("value", value[rows]), ("cost", cost[rows]))
-    }
-    by_coupon = pd.DataFrame(
-        {**sums, "max_prints": prints, "shadow_price": prices.prints}, pd.Index(coupons, name="coupon")
-    )
-    capped = {
-        f"max_prints[{name}]": price
-        for name, price, limit in zip(coupons, prices.prints, prints, strict=True)
-        if limit < np.inf
-    }
+def _print_limits(max_prints: Any, coupons: pd.Index) -> np.ndarray:
+    """Return the most prints of each coupon: a whole number, or ``inf``."""
+    if max_prints is None:
+        return np.full(len(coupons), np.inf)
+
+    if isinstance(max_prints, Mapping | pd.Series):
+        limit_of = dict(max_prints.items())
+        _check_spelling(limit_of, coupons)
+        numbers("max_prints", list(limit_of.values()), allow_inf=True, signed=False)
+        limits = np.array([limit_of.get(coupon, np.inf) for coupon in coupons], float)
+        return np.floor(limits)
+
+    limit = numbers("max_prints", max_prints, allow_inf=True, signed=False)
+    if limit.ndim:
+        raise InputError("max_prints must be one number, or map each coupon to its number.")
+    return np.full(len(coupons), np.floor(limit))
+
+
+def _check_spelling(limit_of: dict[Any, Any], coupons: pd.Index) -> None:
+    """Refuse a limit that would miss its coupon only because of case, spaces or type, such as "7" for 7."""
+
+    def spelling(label: Any) -> str:
+        return str(label).strip().casefold()
+
+    without_limit = {spelling(coupon) for coupon in coupons if coupon not in limit_of}
+    misspelled = [label for label in limit_of if label not in coupons and spelling(label) in without_limit]
+    if misspelled:
+        raise InputError(f"max_prints names {listing(misspelled)}, which candidates spells or types differently.")
+
+
+def _allocation(
+    candidates: _Candidates,
+    chosen_rows: np.ndarray,
+    problem: AllocationProblem,
+    solution: BoundedPlan,
+    tracker: Tracker,
+) -> Allocation:
+    """Describe the solution in the caller's labels."""
+    limits = problem.limits
+    value = total(candidates.value[chosen_rows])
+    # Rounding alone must not show as a cost over the budget, or as a gap.
+    cost = min(total(candidates.cost[chosen_rows]), limits.budget)
+    is_optimal = solution.bound <= value * (1 + ROUNDING_TOLERANCE)
+    bound = value if is_optimal else solution.bound
     return Allocation(
-        assignments=candidates.take(rows),
-        value=earned,
-        cost=spent,
+        assignments=candidates.table.take(chosen_rows),
+        value=value,
+        cost=cost,
         bound=bound,
-        gap=1 - earned / bound if bound else 0.0,
-        shadow_prices=pd.Series({"budget": prices.budget, **capped}, name="shadow_price") + 0.0,
-        coupons=by_coupon.sort_values("value", ascending=False, kind="stable"),
-        budget=whole.budget if whole.budget < np.inf else None,
+        gap=1 - value / bound if bound else 0.0,
+        shadow_prices=_shadow_prices(candidates.coupon_labels, limits, solution.prices),
+        coupons=_totals_by_coupon(candidates, chosen_rows, limits, solution.prices),
+        budget=problem.budget_or_none,
         stats=tracker.stats("coupon_allocation"),
-        _model=partial(_whole_model, whole, receipts, coupons, chosen),
+        _model=partial(_whole_model, problem, candidates.receipt_labels, candidates.coupon_labels, solution.plan),
     )
 
 
-def _prints(max_prints: Any, coupons: pd.Index) -> np.ndarray:
-    if not isinstance(max_prints, Mapping | pd.Series):
-        limits = numbers("max_prints", np.inf if max_prints is None else max_prints, allow_inf=True, signed=False)
-        if limits.ndim:
-            raise InputError("max_prints must be one number, or map each coupon to its number.")
-        return np.full(len(coupons), np.floor(limits))
-    given = dict(max_prints.items())
-    # A limit that is meant for a coupon, but spelt or typed otherwise, must not go unnoticed.
-    spellings = {str(name).strip().casefold() for name in coupons if name not in given}
-    if astray := [name for name in given if name not in coupons and str(name).strip().casefold() in spellings]:
-        raise InputError(f"max_prints names {listing(astray)}, which candidates spells or types differently.")
-    numbers("max_prints", list(given.values()), allow_inf=True, signed=False)
-    return np.floor(np.array([given.get(name, np.inf) for name in coupons], float))
+def _shadow_prices(coupons: pd.Index, limits: Limits, prices: Prices) -> pd.Series:
+    """Return the price of the budget, and of each print limit that was given."""
+    price_of = {"budget": prices.budget}
+    for coupon, price, limit in zip(coupons, prices.prints, limits.prints, strict=True):
+        if limit < np.inf:
+            price_of[f"max_prints[{coupon}]"] = price
+    return pd.Series(price_of, name="shadow_price") + 0.0  # adding zero turns -0.0 into 0.0
 
 
-def _whole_model(market: Market, receipts: pd.Index, coupons: pd.Index, chosen: np.ndarray) -> Any:
+def _totals_by_coupon(candidates: _Candidates, chosen_rows: np.ndarray, limits: Limits, prices: Prices) -> pd.DataFrame:
+    """Return a row for each coupon, from the highest total value down."""
+    printed = candidates.coupon[chosen_rows]
+    n_coupons = len(candidates.coupon_labels)
+    totals = pd.DataFrame(
+        {
+            "prints": np.bincount(printed, minlength=n_coupons),
+            "value": np.bincount(printed, weights=candidates.value[chosen_rows], minlength=n_coupons),
+            "cost": np.bincount(printed, weights=candidates.cost[chosen_rows], minlength=n_coupons),
+            "max_prints": limits.prints,
+            "shadow_price": prices.prints,
+        },
+        index=pd.Index(candidates.coupon_labels, name="coupon"),
+    )
+    return totals.sort_values("value", ascending=False, kind="stable")
+
+
+def _whole_model(
+    problem: AllocationProblem, receipts: pd.Index, coupons: pd.Index, plan: np.ndarray
+) -> pyo.ConcreteModel:
+    """Build the Pyomo model of all candidates under the caller's labels, with the plan in its variables."""
     with pyomo_lock():
-        model = market.model(receipts=receipts, coupons=coupons)
-    set_values(model.give.values(), chosen.astype(int))
+        model = problem.build_model(receipts, coupons)
+    set_values(model.give.values(), plan.astype(int))
     return model

@@ -1,124 +1,155 @@
-"""An allocation problem as arrays, and what prices on its limits say about it."""
+"""The Lagrangian relaxation of the allocation problem, and its dual.
 
+Only the budget and the print limits couple the receipts. Once those constraints move into the objective, each with a
+price (its Lagrange multiplier), every receipt simply takes its candidates of the highest positive reduced cost::
+
+    reduced_cost[r, c] = value[r, c] - budget_price * cost[r, c] - print_price[c]
+
+At any prices of zero or more, the optimum of this relaxation is an upper bound on the value of every feasible plan.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 
-from segflow import models
-from segflow.solver.exact_arithmetic import exact_dot
+from segflow.coupons.allocation_problem import AllocationProblem
+from segflow.solver.certificate import exact_dot
 
-ROUNDING = 1e-12
-"""The share by which costs that add up to the budget on paper may pass it in floats."""
+# Each evaluation is a pass over all candidates. Rough prices will do, because linear programs improve them afterwards.
+_LBFGS_OPTIONS = {"maxfun": 40, "maxcor": 30, "ftol": 1e-7}
 
 
 @dataclass(frozen=True)
 class Prices:
-    """What one more unit of budget, and one more print of each coupon, would earn."""
+    """The Lagrange multipliers: the price of one unit of budget, and of one print of each coupon."""
 
     budget: float
     prints: np.ndarray
 
+    @classmethod
+    def zero(cls, n_coupons: int) -> "Prices":
+        """Return the prices at which the budget and the print limits are ignored."""
+        return cls(budget=0.0, prints=np.zeros(n_coupons))
+
 
 @dataclass(frozen=True)
-class Pricing:
-    """Each candidate's value net of the prices, and the upper bound that follows.
+class Relaxation:
+    """The solved Lagrangian relaxation at one set of prices.
 
-    ``regret`` is the least that a plan loses against the bound if it decides a candidate otherwise than ``wanted``.
+    Attributes
+    ----------
+    bound
+        Its optimal value. No feasible plan earns more.
+    reduced_cost
+        Each candidate's value, less the price of the budget and the print that it uses.
+    plan
+        Its optimal plan, which respects the slots but may break the budget and the print limits.
+    penalty
+        For each candidate, how far the bound falls if the candidate is forced the other way than in ``plan``.
+        A small penalty marks a choice that is nearly a tie.
     """
 
     prices: Prices
     bound: float
-    net: np.ndarray
-    wanted: np.ndarray
-    regret: np.ndarray
+    reduced_cost: np.ndarray
+    plan: np.ndarray
+    penalty: np.ndarray
 
 
-@dataclass(frozen=True)
-class Market:
-    """Candidates, sorted by receipt, and the limits."""
+class _ReceiptChoices(NamedTuple):
+    """The candidates that the receipts take, and the two reduced costs at the margin of each receipt's choice."""
 
-    receipt: np.ndarray
-    coupon: np.ndarray
-    value: np.ndarray
-    cost: np.ndarray
-    slots: np.ndarray
-    prints: np.ndarray
-    budget: float
-
-    def __len__(self) -> int:
-        return len(self.value)
-
-    def model(self, **labels: Any) -> Any:
-        budget = self.budget if self.budget < np.inf else None
-        return models.coupon_allocation(
-            self.receipt,
-            self.coupon,
-            self.value,
-            self.cost,
-            slots=self.slots,
-            max_prints=self.prints,
-            budget=budget,
-            **labels,
-        )
-
-    def left_by(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """Return the slots, the prints and the budget that a plan leaves."""
-        slots = self.slots - np.bincount(self.receipt[chosen], minlength=len(self.slots))
-        prints = self.prints - np.bincount(self.coupon[chosen], minlength=len(self.prints))
-        return slots, prints, self.budget - float(self.cost[chosen].sum())
-
-    def part(self, free: np.ndarray, slots: np.ndarray, prints: np.ndarray, budget: float) -> "Market":
-        """Return the problem of some candidates alone, under the given limits."""
-        receipts, receipt = np.unique(self.receipt[free], return_inverse=True)
-        return Market(
-            receipt, self.coupon[free], self.value[free], self.cost[free], slots[receipts], prints, max(budget, 0.0)
-        )
-
-    def priced(self, prices: Prices) -> Pricing:
-        """Let each receipt take its best coupons at these prices. No plan can earn more (the Lagrangian bound)."""
-        net = self.value - prices.budget * self.cost - prices.prints[self.coupon]
-        starts = np.searchsorted(self.receipt, np.arange(len(self.slots)))
-        wanted, open_ = np.zeros(len(self), bool), net.copy()
-        worst_in = np.zeros(len(self.slots))  # what a candidate must beat: nothing while a slot is empty
-        for slot in range(1, int(self.slots.max()) + 1):
-            best = np.maximum.reduceat(open_, starts)
-            tops = np.flatnonzero((open_ == best[self.receipt]) & (open_ > 0) & (self.slots >= slot)[self.receipt])
-            if not len(tops):
-                break
-            tops = tops[np.diff(self.receipt[tops], prepend=-1) > 0]
-            wanted[tops], open_[tops] = True, -np.inf
-            worst_in = np.where(self.slots == slot, np.maximum(best, 0), worst_in)
-        best_out = np.maximum(np.maximum.reduceat(open_, starts), 0)
-        regret = np.where(wanted, net - best_out[self.receipt], worst_in[self.receipt] - net)
-        paid = exact_dot(prices.prints, np.where(prices.prints > 0, self.prints, 0)) + (
-            prices.budget and prices.budget * self.budget
-        )
-        return Pricing(prices, float(net[wanted].sum()) + paid, net, wanted, regret)
-
-    def filled(self, chosen: np.ndarray, offered: np.ndarray) -> np.ndarray:
-        """Add the ``offered`` candidates to a plan, in their order, as far as every limit allows."""
-        chosen = chosen.copy()
-        while True:
-            slots, prints, budget = self.left_by(chosen)
-            budget += ROUNDING * self.budget
-            fits = (
-                (slots[self.receipt[offered]] >= 1)
-                & (prints[self.coupon[offered]] >= 1)
-                & (self.cost[offered] <= budget)
-            )
-            offered = taken = offered[fits & ~chosen[offered]]
-            if not len(offered):
-                return chosen
-            for groups, room in ((self.receipt, slots), (self.coupon, prints)):
-                taken = taken[_rank_within(groups[taken]) < room[groups[taken]]]
-            chosen[taken[np.cumsum(self.cost[taken]) <= budget]] = True
+    plan: np.ndarray
+    worst_taken: np.ndarray  # zero if the receipt has an empty slot
+    best_rejected: np.ndarray  # at least zero, since a slot may stay empty
 
 
-def _rank_within(groups: np.ndarray) -> np.ndarray:
-    """Number the members of each group in their order."""
-    positions = np.arange(len(groups))
-    order = np.sort(groups.astype(np.int64) << 32 | positions) & 0xFFFFFFFF
-    rank = np.empty(len(groups), np.int64)
-    rank[order] = positions - np.maximum.accumulate(np.where(np.diff(groups[order], prepend=-1) > 0, positions, 0))
-    return rank
+def solve_relaxation(problem: AllocationProblem, prices: Prices) -> Relaxation:
+    """Solve the Lagrangian relaxation at the given prices."""
+    reduced_cost = problem.value - prices.budget * problem.cost - prices.prints[problem.coupon]
+    choices = _choose_for_each_receipt(problem, reduced_cost)
+    # A candidate that is forced out gives way to the best rejected one. One that is forced in replaces the worst taken.
+    penalty = np.where(
+        choices.plan,
+        reduced_cost - choices.best_rejected[problem.receipt],
+        choices.worst_taken[problem.receipt] - reduced_cost,
+    )
+    bound = float(reduced_cost[choices.plan].sum()) + _price_of_limits(problem, prices)
+    return Relaxation(prices, bound, reduced_cost, choices.plan, penalty)
+
+
+def _choose_for_each_receipt(problem: AllocationProblem, reduced_cost: np.ndarray) -> _ReceiptChoices:
+    """Fill the first slot of every receipt with its best candidate, then the second slot, and so on."""
+    receipt, slots = problem.receipt, problem.limits.slots
+    receipt_starts = np.searchsorted(receipt, np.arange(problem.n_receipts))
+    plan = problem.empty_plan()
+    worst_taken = np.zeros(problem.n_receipts)
+    remaining = reduced_cost.copy()  # -inf once a candidate is taken
+
+    for slot in range(1, int(slots.max()) + 1):
+        best = np.maximum.reduceat(remaining, receipt_starts)
+        has_slot = slots >= slot
+        tied_for_best = np.flatnonzero((remaining == best[receipt]) & (remaining > 0) & has_slot[receipt])
+        if not len(tied_for_best):
+            break
+        is_first_on_receipt = np.diff(receipt[tied_for_best], prepend=-1) > 0
+        taken = tied_for_best[is_first_on_receipt]
+        plan[taken] = True
+        remaining[taken] = -np.inf
+        worst_taken = np.where(slots == slot, np.maximum(best, 0), worst_taken)
+
+    best_rejected = np.maximum(np.maximum.reduceat(remaining, receipt_starts), 0)
+    return _ReceiptChoices(plan, worst_taken, best_rejected)
+
+
+def _price_of_limits(problem: AllocationProblem, prices: Prices) -> float:
+    """Return the sum of price times limit. Limits without a price are skipped, because they may be infinite."""
+    priced_prints = np.where(prices.prints > 0, problem.limits.prints, 0)
+    price = exact_dot(prices.prints, priced_prints)
+    if prices.budget:
+        price += prices.budget * problem.limits.budget
+    return price
+
+
+def minimize_bound(problem: AllocationProblem, evaluate: Callable[[Prices], Relaxation]) -> None:
+    """Search for the prices with the lowest bound (the Lagrangian dual) by L-BFGS.
+
+    The bound is piecewise linear in the prices, with the slack of the relaxed constraints as a subgradient. Over many
+    receipts the pieces are so small that a quasi-Newton method works well.
+
+    ``evaluate`` solves the relaxation at each point of the search. It is up to the caller to keep the best one there,
+    so that nothing is lost if a time limit ends the search.
+    """
+    # Each vector here has the budget first, and then the coupons.
+    has_limit = np.isfinite(np.append(problem.limits.budget, problem.limits.prints))
+    if not has_limit.any():
+        return
+    mean_value = float(problem.value.mean())
+    price_unit = mean_value / _row_norms(problem)  # scaled so that the bound curves about alike in every direction
+
+    def scaled_bound_and_subgradient(scaled_prices: np.ndarray) -> tuple[float, np.ndarray]:
+        prices = scaled_prices * price_unit
+        relaxation = evaluate(Prices(budget=float(prices[0]), prints=prices[1:]))
+        slack = problem.slack(relaxation.plan)
+        subgradient = np.where(has_limit, np.append(slack.budget, slack.prints), 0)
+        return relaxation.bound / mean_value, subgradient * price_unit / mean_value
+
+    highest_price = np.where(has_limit, np.inf, 0)
+    optimize.minimize(
+        scaled_bound_and_subgradient,
+        x0=np.zeros(len(price_unit)),
+        jac=True,
+        bounds=optimize.Bounds(0, highest_price),
+        method="L-BFGS-B",
+        options=_LBFGS_OPTIONS,
+    )
+
+
+def _row_norms(problem: AllocationProblem) -> np.ndarray:
+    """Return the Euclidean norm of the budget's row and of each print limit's row, or 1 for a row of zeros."""
+    candidates_per_coupon = np.bincount(problem.coupon, minlength=problem.n_coupons)
+    squared_norms = np.append(np.sum(problem.cost**2), candidates_per_coupon)
+    return np.sqrt(np.where(squared_norms > 0, squared_norms, 1))

@@ -1,13 +1,23 @@
-"""Solve an allocation: price first, fix the choices that are clear, and give HiGHS the rest.
+"""Solve an allocation problem by price and fix.
 
-The whole binary model is out of reach for a large retailer, but at the right prices nearly every receipt's choice is
-plain. So the model is solved on the close calls alone, which improves the prices, until the plan meets the bound.
+The whole binary program is out of reach for a large retailer, but at good prices nearly every receipt's choice is
+clear. The method fixes those choices, and gives HiGHS only the *core*: the candidates that are still in doubt.
+
+1. Find prices by minimizing the Lagrangian bound, and build a first plan from them greedily.
+2. Solve the LP relaxation of the core. Its duals are new prices, and its rounded solution is a new plan. Repeat with a
+   larger core until the gap is small.
+3. Solve a small core by branch and bound.
+
+A problem that is small enough skips step 1, and is its own core in step 2.
 """
 
-import numpy as np
-from scipy import optimize
+from typing import NamedTuple
 
-from segflow.coupons.lagrangian import Market, Prices, Pricing
+import numpy as np
+
+from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationProblem
+from segflow.coupons.greedy import repair_and_fill
+from segflow.coupons.lagrangian import Prices, Relaxation, minimize_bound, solve_relaxation
 from segflow.errors import SolverError
 from segflow.solver.compile import build_and_compile, values_for
 from segflow.solver.mip import branch_and_bound
@@ -15,125 +25,199 @@ from segflow.solver.options import NETWORK_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
-CLOSE_ENOUGH = 2e-4
-"""The gap at which a problem that is too large to solve exactly counts as solved."""
+GAP_TOLERANCE = 2e-4
+"""The relative gap at which a problem that is too large to solve exactly counts as solved."""
 
-_RELAXED = 8_000  # candidates in one linear program
-_EXACT = 400  # candidates in one binary program
-_WIDENING = (1, 2, 4, 8, 8, 8)  # of each further linear program: ties can leave many calls equally close
-_NODES = 60_000  # times candidates, in one binary program
+# The number of candidates in the core of a linear program, and of a binary program.
+_LP_CORE_SIZE = 8_000
+_MIP_CORE_SIZE = 400
+
+# The core of each successive linear program, in multiples of its first size. It grows because ties can leave many
+# candidates equally in doubt.
+_LP_CORE_GROWTH = (1, 2, 4, 8, 8, 8)
+
+# Branch and bound may use this many nodes divided by the size of its core, since larger cores have slower nodes.
+_NODES_TIMES_CANDIDATES = 60_000
+
+# A variable of a linear program that is this close to 1 counts as 1.
+_INTEGRALITY_TOLERANCE = 1e-9
+
+# A penalty must exceed the gap by this share of the bound before its candidate is fixed, to allow for rounding.
+_FIXING_TOLERANCE = 1e-9
+
+# Random noise of this share of the mean value breaks ties, so that each round draws other tied candidates.
+_TIE_BREAKING_NOISE = 1e-9
 
 
-class Planner:
-    """The best plan and the best bound so far. Both are valid at every step, so a limit can stop the work anywhere."""
+class BoundedPlan(NamedTuple):
+    """A feasible plan, an upper bound on the value of any plan, and the prices of the best Lagrangian relaxation."""
 
-    def __init__(self, market: Market, tracker: Tracker) -> None:
-        self.market, self.tracker = market, tracker
-        self.chosen = np.zeros(len(market), bool)
-        self.pricing = market.priced(Prices(0.0, np.zeros(len(market.prints))))
-        self.bound = self.pricing.bound
+    plan: np.ndarray
+    bound: float
+    prices: Prices
 
-    @property
-    def value(self) -> float:
-        return float(self.market.value[self.chosen].sum())
+
+def price_and_fix(problem: AllocationProblem, tracker: Tracker) -> BoundedPlan:
+    """Return the best plan and the best bound that are found within the time and iteration limits."""
+    plan = problem.empty_plan()
+    profitable = problem.value > 0  # no other candidate can improve a plan
+    if not profitable.any():
+        return BoundedPlan(plan, bound=0.0, prices=Prices.zero(problem.n_coupons))
+
+    search = _Search(problem.subproblem(profitable, problem.limits), tracker)
+    search.run()
+    plan[profitable] = search.incumbent
+    return BoundedPlan(plan, search.bound, search.best_relaxation.prices)
+
+
+class _Search:
+    """The state of price and fix. It is valid at every step, so a time or iteration limit can stop the work anywhere.
+
+    Attributes
+    ----------
+    incumbent, incumbent_value
+        The best feasible plan so far, and what it earns.
+    best_relaxation
+        The Lagrangian relaxation with the lowest bound so far.
+    bound
+        The lowest upper bound so far: that of ``best_relaxation``, unless branch and bound has proved a lower one.
+    """
+
+    def __init__(self, problem: AllocationProblem, tracker: Tracker) -> None:
+        self.problem = problem
+        self.tracker = tracker
+        self.incumbent = problem.empty_plan()
+        self.incumbent_value = 0.0
+        self.best_relaxation = solve_relaxation(problem, Prices.zero(problem.n_coupons))
+        self.bound = self.best_relaxation.bound
 
     def run(self) -> None:
-        """Improve both for as long as it pays, and as the solver's limits allow."""
+        """Improve the incumbent and the bound."""
         try:
-            self._improve()
-        except SolverError:  # a limit was reached
-            self._offer(self.pricing.wanted, self.pricing)
+            if self.problem.n_candidates <= _LP_CORE_SIZE:
+                self._solve_core_lp(core=np.ones(self.problem.n_candidates, bool))
+                self._finish_by_branch_and_bound()
+            else:
+                self._solve_large_problem()
+        except SolverError:  # a time or iteration limit was reached
+            self._update_incumbent(self.best_relaxation.plan, self.best_relaxation)
 
-    def _improve(self) -> None:
-        market = self.market
-        if len(market) <= _RELAXED:
-            self._relax(np.ones(len(market), bool))
-        else:
-            self._descend()
-            pricing = self.pricing
-            self._offer(pricing.wanted, pricing)
-            for widening in _WIDENING:
-                pricing = self._relax(self._closest(pricing, widening * _RELAXED))
-                if self.value >= self.bound * (1 - CLOSE_ENOUGH):
-                    return
-        # A candidate whose regret is above the gap is decided. If few are not, they can be solved exactly.
-        undecided = self.pricing.regret <= self.pricing.bound - self.value + 1e-9 * self.bound
-        if self.value < self.bound * (1 - 1e-12) and undecided.sum() <= _EXACT:
-            self.bound = min(self.bound, max(self._branch(undecided, self.pricing.wanted), self.value))
-        elif self.value < self.bound * (1 - CLOSE_ENOUGH):
-            self._branch(self._closest(self.pricing, _EXACT), self.chosen)
+    def _solve_large_problem(self) -> None:
+        minimize_bound(self.problem, self._price)
+        relaxation = self.best_relaxation
+        self._update_incumbent(relaxation.plan, relaxation)
+        for growth in _LP_CORE_GROWTH:
+            core = self._select_core(relaxation, growth * _LP_CORE_SIZE)
+            relaxation = self._solve_core_lp(core)
+            if self._gap_is_within(GAP_TOLERANCE):
+                return
+        self._finish_by_branch_and_bound()
 
-    def _closest(self, pricing: Pricing, count: int) -> np.ndarray:
-        """Mark the candidates where the plan goes most against the prices, and then the closest calls."""
-        doubt = np.where(self.chosen == pricing.wanted, pricing.regret, -pricing.regret)
-        doubt += 1e-9 * self.market.value.mean() * np.random.default_rng(self.tracker.pricing_rounds).random(len(doubt))
-        free = np.zeros(len(doubt), bool)
-        free[np.argpartition(doubt, min(count, len(doubt)) - 1)[:count]] = True
-        touched = np.bincount(self.market.receipt[free], minlength=len(self.market.slots)) > 0
-        # To take a coupon a receipt may have to give up the one that it has.
-        return free | (touched[self.market.receipt] & self.chosen)
+    def _finish_by_branch_and_bound(self) -> None:
+        """Close the gap if few candidates are undecided. Otherwise, look for a better plan near the incumbent."""
+        if self._gap_is_within(ROUNDING_TOLERANCE):
+            return
+        # Reduced-cost fixing: a plan that goes against the relaxation on a candidate whose penalty exceeds the gap
+        # is worse than the incumbent. So a bound on the undecided candidates holds for the whole problem.
+        relaxation = self.best_relaxation
+        gap = relaxation.bound - self.incumbent_value
+        undecided = relaxation.penalty <= gap + _FIXING_TOLERANCE * self.bound
+        if undecided.sum() <= _MIP_CORE_SIZE:
+            core_bound = self._solve_core_mip(undecided, fixed_as=relaxation.plan)
+            self.bound = min(self.bound, max(core_bound, self.incumbent_value))
+        elif not self._gap_is_within(GAP_TOLERANCE):
+            # This core leaves out some undecided candidates, so its bound says nothing about the whole problem.
+            core = self._select_core(relaxation, _MIP_CORE_SIZE)
+            self._solve_core_mip(core, fixed_as=self.incumbent)
 
-    def _descend(self) -> None:
-        """Lower the bound by L-BFGS. Over many receipts it is nearly smooth in the prices, with the slack as slope."""
-        market, worth = self.market, float(self.market.value.mean())
-        limited = np.isfinite(np.append(market.budget, market.prints))
-        use = np.append(np.sum(market.cost**2), np.bincount(market.coupon, minlength=len(market.prints)))
-        unit = worth / np.sqrt(np.where(use > 0, use, 1))
+    def _gap_is_within(self, tolerance: float) -> bool:
+        return self.incumbent_value >= self.bound * (1 - tolerance)
 
-        def bound(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            prices = scaled * unit
-            pricing = self._price(Prices(float(prices[0]), prices[1:]))
-            _, prints, budget = market.left_by(pricing.wanted)
-            return pricing.bound / worth, np.where(limited, np.append(budget, prints), 0) * unit / worth
+    def _select_core(self, relaxation: Relaxation, size: int) -> np.ndarray:
+        """Mark the ``size`` candidates that are most in doubt, and those that the incumbent has on the same receipts.
 
-        if limited.any():
-            ranges, steps = optimize.Bounds(0, np.where(limited, np.inf, 0)), {"maxfun": 40, "maxcor": 30, "ftol": 1e-7}
-            optimize.minimize(bound, np.zeros(len(unit)), jac=True, bounds=ranges, method="L-BFGS-B", options=steps)
+        First come the candidates on which the incumbent goes against the relaxation, from the largest penalty down.
+        Then come those on which the two agree, from the smallest penalty up.
+        """
+        problem = self.problem
+        agrees = self.incumbent == relaxation.plan
+        certainty = np.where(agrees, relaxation.penalty, -relaxation.penalty)
+        random = np.random.default_rng(self.tracker.pricing_rounds)
+        certainty += _TIE_BREAKING_NOISE * problem.value.mean() * random.random(problem.n_candidates)
 
-    def _linear(self, part: Market) -> tuple[np.ndarray, Prices]:
-        model, compiled = build_and_compile(part.model, self.tracker)
-        answer = RefiningSolver(compiled.program, self.tracker, NETWORK_TUNING).solve()
-        capped = dict(model.within_prints.items())
-        rows = [capped.get(coupon) for coupon in model.COUPONS] + [model.component("within_budget")]
-        prices = np.maximum(-values_for(answer.duals, compiled.constraints, rows), 0)
-        return values_for(answer.x, compiled.variables, model.give.values()), Prices(float(prices[-1]), prices[:-1])
+        size = min(size, problem.n_candidates)
+        in_doubt = np.zeros(problem.n_candidates, bool)
+        in_doubt[np.argpartition(certainty, size - 1)[:size]] = True
 
-    def _relax(self, free: np.ndarray) -> Pricing:
-        """Solve the linear program of the free candidates, with the others as the plan has them, and round it."""
-        fixed = self.chosen & ~free
-        shares, prices = self._linear(self.market.part(free, *self.market.left_by(fixed)))
-        fixed[free] = shares > 1 - 1e-9
-        pricing = self._price(prices)
-        self._offer(fixed, pricing)
-        return pricing
+        # To take a new coupon, a receipt may have to give up one that it has.
+        receipt_in_doubt = np.bincount(problem.receipt[in_doubt], minlength=problem.n_receipts) > 0
+        return in_doubt | (receipt_in_doubt[problem.receipt] & self.incumbent)
 
-    def _branch(self, free: np.ndarray, others: np.ndarray) -> float:
-        """Solve the binary program of the free candidates. Return the most that any plan with the ``others`` earns."""
-        fixed = others & ~free
-        part = self.market.part(free, *self.market.left_by(fixed))
-        model, compiled = build_and_compile(part.model, self.tracker)
-        x, least = branch_and_bound(
-            compiled.program, compiled.integer, np.ones(len(part)), self.tracker, nodes=_NODES // len(part) + 1
-        )
-        most = float(self.market.value[fixed].sum()) - least
-        fixed[free] = values_for(x, compiled.variables, model.give.values()) > 0.5
-        self._offer(fixed, self.pricing)
-        return most
+    def _solve_core_lp(self, core: np.ndarray) -> Relaxation:
+        """Solve the LP relaxation of the core, with the other candidates fixed as in the incumbent, and round it down.
 
-    def _price(self, prices: Prices) -> Pricing:
+        Return the Lagrangian relaxation of the whole problem at the LP's duals.
+        """
+        plan = self.incumbent & ~core
+        subproblem = self.problem.subproblem(core, self.problem.slack(plan))
+        fractions, prices = _solve_lp(subproblem, self.tracker)
+        plan[core] = fractions > 1 - _INTEGRALITY_TOLERANCE
+        relaxation = self._price(prices)
+        self._update_incumbent(plan, relaxation)
+        return relaxation
+
+    def _solve_core_mip(self, core: np.ndarray, fixed_as: np.ndarray) -> float:
+        """Solve the binary program of the core, with the other candidates fixed as in the plan ``fixed_as``.
+
+        Return an upper bound on the value of any plan that has them fixed in that way.
+        """
+        plan = fixed_as & ~core
+        fixed_value = self.problem.value_of(plan)
+        subproblem = self.problem.subproblem(core, self.problem.slack(plan))
+        core_plan, core_bound = _solve_mip(subproblem, self.tracker)
+        plan[core] = core_plan
+        self._update_incumbent(plan, self.best_relaxation)
+        return fixed_value + core_bound
+
+    def _price(self, prices: Prices) -> Relaxation:
+        """Solve the Lagrangian relaxation at these prices, and keep it if its bound is the lowest so far."""
         with self.tracker.stage("price"):
             self.tracker.pricing_rounds += 1
-            pricing = self.market.priced(prices)
-        if pricing.bound < self.pricing.bound:
-            self.pricing, self.bound = pricing, min(self.bound, pricing.bound)
-        return pricing
+            relaxation = solve_relaxation(self.problem, prices)
+        if relaxation.bound < self.best_relaxation.bound:
+            self.best_relaxation = relaxation
+            self.bound = min(self.bound, relaxation.bound)
+        return relaxation
 
-    def _offer(self, proposal: np.ndarray, pricing: Pricing) -> None:
-        """Keep as much of a proposal as the limits allow, fill what is left, and take the result if it is better."""
-        market, first = self.market, np.flatnonzero(proposal)
-        plan = market.filled(np.zeros(len(market), bool), first[np.argsort(-pricing.regret[first], kind="stable")])
-        slots, prints, _ = market.left_by(plan)
-        rest = np.flatnonzero((slots[market.receipt] >= 1) & (prints[market.coupon] >= 1) & ~plan)
-        plan = market.filled(plan, rest[np.argsort(-pricing.net[rest], kind="stable")])
-        if market.value[plan].sum() > self.value:
-            self.chosen = plan
+    def _update_incumbent(self, proposal: np.ndarray, relaxation: Relaxation) -> None:
+        """Make a proposal feasible, and keep the result if it earns more than the incumbent."""
+        plan = repair_and_fill(self.problem, proposal, relaxation)
+        value = self.problem.value_of(plan)
+        if value > self.incumbent_value:
+            self.incumbent = plan
+            self.incumbent_value = value
+
+
+def _solve_lp(problem: AllocationProblem, tracker: Tracker) -> tuple[np.ndarray, Prices]:
+    """Solve the LP relaxation by HiGHS. Return the fraction of each candidate that is printed, and the duals."""
+    model, compiled = build_and_compile(problem.build_model, tracker)
+    optimum = RefiningSolver(compiled.program, tracker, NETWORK_TUNING).solve()
+    fractions = values_for(optimum.x, compiled.variables, model.give.values())
+
+    # A limit that has no constraint in the model is None here, and gets a price of zero.
+    print_limit_of = dict(model.within_prints.items())
+    constraints = [print_limit_of.get(coupon) for coupon in model.COUPONS]
+    constraints.append(model.component("within_budget"))
+    duals = values_for(optimum.duals, compiled.constraints, constraints)
+    prices = np.maximum(-duals, 0)  # the compiled program minimizes the negated value
+    return fractions, Prices(budget=float(prices[-1]), prints=prices[:-1])
+
+
+def _solve_mip(problem: AllocationProblem, tracker: Tracker) -> tuple[np.ndarray, float]:
+    """Run HiGHS's branch and bound within a limit of nodes. Return its best plan and its upper bound."""
+    model, compiled = build_and_compile(problem.build_model, tracker)
+    max_nodes = _NODES_TIMES_CANDIDATES // problem.n_candidates + 1
+    variable_sizes = np.ones(problem.n_candidates)
+    x, lower_bound = branch_and_bound(compiled.program, compiled.integer, variable_sizes, tracker, nodes=max_nodes)
+    plan = values_for(x, compiled.variables, model.give.values()) > 0.5
+    return plan, -lower_bound  # the compiled program minimizes the negated value

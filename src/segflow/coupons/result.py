@@ -1,4 +1,4 @@
-"""The answer to "which coupons, under these limits?"."""
+"""The result of allocating coupons."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -11,10 +11,13 @@ import pyomo.environ as pyo
 from segflow.solver.stats import Stats
 from segflow.support.display import Shown, View, records
 
+# A printed result lists this many coupons, the most valuable ones.
+_COUPONS_SHOWN = 10
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Allocation(Shown):
-    """A plan that keeps every limit, and how far from the best it can be.
+    """A feasible plan for printing coupons, and a bound on how far it is from the optimum.
 
     Attributes
     ----------
@@ -23,11 +26,15 @@ class Allocation(Shown):
     value, cost
         Their totals.
     bound, gap
-        No plan earns more than ``bound``. ``gap`` is the share of it that this plan falls short by.
+        No plan earns more than ``bound``. The relative ``gap`` is ``1 - value / bound``.
     shadow_prices
         What one more unit of ``"budget"``, or of ``"max_prints[coupon]"``, would earn if coupons could be divided.
     coupons
         For each coupon: ``prints``, ``value``, ``cost``, ``max_prints`` and its ``shadow_price``.
+    budget
+        The budget that was given, or None.
+    stats
+        The solver's iterations and times.
     """
 
     assignments: pd.DataFrame
@@ -48,19 +55,33 @@ class Allocation(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the totals as plain values, ready for JSON."""
-        totals = {name: getattr(self, name) for name in ("value", "cost", "budget", "bound", "gap")}
-        return {**totals, "shadow_prices": self.shadow_prices.to_dict(), "coupons": records(self.coupons.reset_index())}
+        return {
+            "value": self.value,
+            "cost": self.cost,
+            "budget": self.budget,
+            "bound": self.bound,
+            "gap": self.gap,
+            "shadow_prices": self.shadow_prices.to_dict(),
+            "coupons": records(self.coupons.reset_index()),
+        }
 
     def view(self) -> View:
-        spent = f"{self.cost:,.2f}" + ("" if self.budget is None else f" of a budget of {self.budget:,.2f}")
-        headline = (
-            f"{len(self.assignments):,} coupons, with an expected value of {self.value:,.2f} and cost of {spent}."
-        )
-        top = self.coupons[self.coupons["prints"] > 0].head(10)
-        rows = [(name, f"{row.prints:,.0f}", f"{row.value:,.2f}", f"{row.cost:,.2f}") for name, row in top.iterrows()]
+        """Describe the plan by its totals, its most valuable coupons, its gap and the price of its budget."""
+        cost = f"{self.cost:,.2f}"
+        if self.budget is not None:
+            cost += f" of a budget of {self.budget:,.2f}"
+        headline = f"{len(self.assignments):,} coupons, with an expected value of {self.value:,.2f} and cost of {cost}."
+
+        printed = self.coupons[self.coupons["prints"] > 0]
+        rows = [
+            (coupon, f"{totals.prints:,.0f}", f"{totals.value:,.2f}", f"{totals.cost:,.2f}")
+            for coupon, totals in printed.head(_COUPONS_SHOWN).iterrows()
+        ]
+
         remarks = [f"No plan is more than {self.gap:.3%} better."]
-        if self.shadow_prices["budget"]:
-            remarks.append(f"One more unit of budget would earn {self.shadow_prices['budget']:.3g}.")
+        budget_price = self.shadow_prices["budget"]
+        if budget_price:
+            remarks.append(f"One more unit of budget would earn {budget_price:.3g}.")
         return View(headline, ("coupon", "prints", "value", "cost"), rows, remarks)
 
     def __getstate__(self) -> dict[str, Any]:
