@@ -1,11 +1,15 @@
-"""A synthetic retailer, made from a seed, with personas and product associations planted in it."""
+"""A synthetic retailer, made from a seed, with personas and product associations planted in it.
+
+Each table takes its random numbers from one stream, so changing the order of the draws changes the data of every seed.
+"""
 
 import numpy as np
 import pandas as pd
 
 from segflow.errors import check_count
 
-# Share of customers; mean age, income, visits and basket value; chance of leaving; usual channel and department.
+# The planted personas. Age, income, visits and basket value are typical values, around which each customer's own are
+# drawn. The channel is the usual one, and the category is the favorite one.
 _PERSONAS = pd.DataFrame(
     [
         (0.36, 39, 64_000, 14, 92, 0.10, "store", "baby"),
@@ -14,9 +18,11 @@ _PERSONAS = pd.DataFrame(
         (0.14, 47, 128_000, 4, 180, 0.25, "web", "deli"),
     ],
     index=["family", "student", "retired", "gourmet"],
-    columns=["share", "age", "income", "visits", "basket", "churn", "channel", "department"],
+    columns=["share", "age", "income", "visits", "basket_value", "churn_rate", "channel", "category"],
 )
-_PRODUCTS = {
+
+# The price of each item, by category.
+_PRICES = {
     "pantry": {
         "bread": 2.4,
         "milk": 1.2,
@@ -40,7 +46,32 @@ PLANTED_RULES = {
     "seeds": "potting soil",
     "red wine": "cheese",
 }
-"""A basket with the first item gets the second too, six times in ten."""
+"""The planted associations: a basket with the first item gets the second too, six times in ten."""
+
+# Customers. The spreads are standard deviations: in years for age, and of the logarithm for money.
+_AGE_SPREAD = 4.5
+_INCOME_SPREAD = 0.16
+_BASKET_VALUE_SPREAD = 0.18
+_MIN_AGE = 18
+_MISSING_INCOME_CHANCE = 0.02
+_USUAL_CHANNEL_CHANCE = 0.75  # the other customers draw any channel
+_CHANNELS = ["store", "app", "web"]
+_REGIONS = ["north", "south", "east", "west"]
+_FIRST_JOINING_DAY = np.datetime64("2019-01-01", "us")
+_JOINING_DAYS = 1826  # five years
+
+# The chance that a basket holds an item, by the item's category. Every persona buys from the pantry alike.
+_PANTRY_CHANCE = 0.16
+_FAVORITE_CATEGORY_CHANCE = 0.3
+_OTHER_CATEGORY_CHANCE = 0.025
+
+# Invoices.
+_PLANTED_RULE_CHANCE = 0.6
+_GUEST_CHANCE = 0.05  # that a basket names no customer
+_RETURN_CHANCE = 0.01  # that a line is returned
+_MEAN_EXTRA_UNITS = 0.5  # on a line, beyond the first
+_FIRST_SALES_DAY = np.datetime64("2024-01-01", "us")
+_SALES_DAYS = 366  # a leap year
 
 
 def customers(n: int = 4000, *, seed: int = 0, with_persona: bool = False) -> pd.DataFrame:
@@ -54,23 +85,36 @@ def customers(n: int = 4000, *, seed: int = 0, with_persona: bool = False) -> pd
     check_count("n", n)
     check_count("seed", seed, 0)
     random = np.random.default_rng(seed)
-    kind = _PERSONAS.iloc[random.choice(len(_PERSONAS), n, p=_PERSONAS["share"])]
-    mean = {name: kind[name].to_numpy() for name in kind}
-    income = np.round(mean["income"] * random.lognormal(0, 0.16, n), -2)
+    persona = _PERSONAS.iloc[random.choice(len(_PERSONAS), n, p=_PERSONAS["share"])]
+    typical = {name: persona[name].to_numpy() for name in persona}
+
+    income = typical["income"] * random.lognormal(0, _INCOME_SPREAD, n)
+    age = random.normal(typical["age"], _AGE_SPREAD)
+    income_is_missing = random.random(n) < _MISSING_INCOME_CHANCE
+    repeat_visits = random.binomial(2 * typical["visits"], 0.5)  # whose mean is the typical number
+    basket_value = typical["basket_value"] * random.lognormal(0, _BASKET_VALUE_SPREAD, n)
+    joined = _random_days(random, _FIRST_JOINING_DAY, _JOINING_DAYS, n)
+    uses_usual_channel = random.random(n) < _USUAL_CHANNEL_CHANCE
+    any_channel = random.choice(_CHANNELS, n)
+    region = random.choice(_REGIONS, n)
+    has_churned = random.random(n) < typical["churn_rate"]
+
     table = pd.DataFrame(
         {
-            "customer_id": [f"C{k:06d}" for k in range(1, n + 1)],
-            "age": np.maximum(np.round(random.normal(mean["age"], 4.5)), 18).astype(int),
-            "income": np.where(random.random(n) < 0.02, np.nan, income),
-            "visits": 1 + random.binomial(2 * mean["visits"], 0.5),
-            "basket_value": np.round(mean["basket"] * random.lognormal(0, 0.18, n), 2),
-            "joined": np.datetime64("2019-01-01", "us") + random.integers(0, 1826, n).astype("timedelta64[D]"),
-            "channel": np.where(random.random(n) < 0.75, mean["channel"], random.choice(["store", "app", "web"], n)),
-            "region": random.choice(["north", "south", "east", "west"], n),
-            "churned": np.where(random.random(n) < mean["churn"], "yes", "no"),
+            "customer_id": [f"C{number:06d}" for number in range(1, n + 1)],
+            "age": np.maximum(np.round(age), _MIN_AGE).astype(int),
+            "income": np.where(income_is_missing, np.nan, np.round(income, -2)),
+            "visits": 1 + repeat_visits,
+            "basket_value": np.round(basket_value, 2),
+            "joined": joined,
+            "channel": np.where(uses_usual_channel, typical["channel"], any_channel),
+            "region": region,
+            "churned": np.where(has_churned, "yes", "no"),
         }
     )
-    return table.assign(persona=kind.index.to_numpy()) if with_persona else table
+    if with_persona:
+        return table.assign(persona=persona.index.to_numpy())
+    return table
 
 
 def invoice_lines(n: int = 4000, *, seed: int = 0) -> pd.DataFrame:
@@ -82,26 +126,60 @@ def invoice_lines(n: int = 4000, *, seed: int = 0) -> pd.DataFrame:
     ['basket', 'date', 'customer', 'item', 'category', 'quantity', 'price']
     """
     people = customers(n, seed=seed, with_persona=True)
-    random = np.random.default_rng([seed, 1])
-    catalog = pd.DataFrame(
-        [(item, category, price) for category, items in _PRODUCTS.items() for item, price in items.items()],
-        columns=["item", "category", "price"],
-    )
-    owner = random.permutation(np.repeat(np.arange(n), people["visits"]))
-    liked = _PERSONAS["department"][people["persona"]].to_numpy(str)[:, None] == catalog["category"].to_numpy(str)
-    chance = np.where(catalog["category"] == "pantry", 0.16, np.where(liked, 0.3, 0.025)).astype(np.float32)
-    bought = random.random((len(owner), len(catalog)), np.float32) < chance[owner]
-    at = pd.Index(catalog["item"]).get_loc
-    for first, second in PLANTED_RULES.items():
-        bought[:, at(second)] |= bought[:, at(first)] & (random.random(len(owner)) < 0.6)
-    bought[~bought.any(axis=1), at("bread")] = True
+    random = np.random.default_rng([seed, 1])  # a stream apart from that of the customers
+    catalog = _catalog()
 
-    basket, item = np.nonzero(bought)
-    day = np.datetime64("2024-01-01", "us") + np.sort(random.integers(0, 366, len(owner))).astype("timedelta64[D]")
-    buyer = people["customer_id"].take(owner).mask(random.random(len(owner)) < 0.05)
-    sold = pd.DataFrame({"basket": basket + 1, "date": day[basket], "customer": buyer.array.take(basket)})
-    sold = sold.join(catalog.take(item).reset_index(drop=True)).assign(quantity=1 + random.poisson(0.5, len(item)))
-    back = sold[random.random(len(sold)) < 0.01]
-    back = back.assign(basket=back["basket"] + len(owner), quantity=-back["quantity"])
-    lines = pd.concat([sold, back]).sort_values("date", kind="stable", ignore_index=True)
+    # Each visit is one basket. Baskets are numbered in the order of their dates.
+    shopper = random.permutation(np.repeat(np.arange(n), people["visits"]))
+    n_baskets = len(shopper)
+    in_basket = _fill_baskets(random, catalog, people["persona"], shopper)
+    date = np.sort(_random_days(random, _FIRST_SALES_DAY, _SALES_DAYS, n_baskets))
+    is_guest = random.random(n_baskets) < _GUEST_CHANCE
+    customer = people["customer_id"].take(shopper).mask(is_guest)
+
+    # Each item in a basket is one line.
+    basket, item = np.nonzero(in_basket)
+    sales = pd.DataFrame({"basket": basket + 1, "date": date[basket], "customer": customer.array.take(basket)})
+    sales = sales.join(catalog.take(item).reset_index(drop=True))
+    sales["quantity"] = 1 + random.poisson(_MEAN_EXTRA_UNITS, len(sales))
+
+    # A return is a negative quantity on an invoice of its own, on the day of the sale.
+    returned = sales[random.random(len(sales)) < _RETURN_CHANCE]
+    returns = returned.assign(basket=returned["basket"] + n_baskets, quantity=-returned["quantity"])
+
+    lines = pd.concat([sales, returns]).sort_values("date", kind="stable", ignore_index=True)
     return lines[["basket", "date", "customer", "item", "category", "quantity", "price"]]
+
+
+def _catalog() -> pd.DataFrame:
+    """Return a row for each item, with its category and its price."""
+    rows = [(item, category, price) for category, prices in _PRICES.items() for item, price in prices.items()]
+    return pd.DataFrame(rows, columns=["item", "category", "price"])
+
+
+def _fill_baskets(
+    random: np.random.Generator, catalog: pd.DataFrame, personas: pd.Series, shopper: np.ndarray
+) -> np.ndarray:
+    """Draw a boolean matrix of baskets by items. ``shopper`` holds the position of each basket's customer."""
+    category = catalog["category"].to_numpy(str)
+    favorite_category = _PERSONAS["category"][personas].to_numpy(str)
+    is_favorite = favorite_category[:, None] == category  # customers by items
+    chance = np.where(is_favorite, _FAVORITE_CATEGORY_CHANCE, _OTHER_CATEGORY_CHANCE).astype(np.float32)
+    chance[:, category == "pantry"] = _PANTRY_CHANCE
+
+    n_baskets = len(shopper)
+    in_basket = random.random((n_baskets, len(catalog)), np.float32) < chance[shopper]
+
+    column_of = {item: column for column, item in enumerate(catalog["item"])}
+    for antecedent, consequent in PLANTED_RULES.items():
+        follows_rule = random.random(n_baskets) < _PLANTED_RULE_CHANCE
+        in_basket[:, column_of[consequent]] |= in_basket[:, column_of[antecedent]] & follows_rule
+
+    is_empty = ~in_basket.any(axis=1)
+    in_basket[is_empty, column_of["bread"]] = True  # every visit must leave a line
+    return in_basket
+
+
+def _random_days(random: np.random.Generator, first_day: np.datetime64, n_days: int, size: int) -> np.ndarray:
+    """Draw dates uniformly from the ``n_days`` days that start on ``first_day``."""
+    return first_day + random.integers(0, n_days, size).astype("timedelta64[D]")
