@@ -1,4 +1,4 @@
-"""What all plots share: the colors, the figure, and the rule that a user's words stay text."""
+"""What all plots share: the colors, the figure, bar charts and heat maps, and the rule that labels stay plain text."""
 
 import base64
 import io
@@ -10,12 +10,32 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.text import Text
 
 from segflow.errors import printable
 
-ACCENT, BASE, INK, WARM = "#1f6f8b", "#b9c2c9", "#22303a", "#c2571a"
-TONES = {"very different": WARM, "somewhat different": ACCENT, "not different": BASE}
+BLUE = "#1f6f8b"
+GRAY = "#b9c2c9"
+INK = "#22303a"
+ORANGE = "#c2571a"
+
+FONT_SIZE = 9
+
+# Sizes of figures are in inches. The usual width suits one card of the report.
+_USUAL_WIDTH = 5.2
+_LARGEST_SIDE = 12
+
+# Past these counts a heat map's cells are too small to write in, and it gets a color bar instead.
+_MAX_WRITTEN_ROWS = 35
+_MAX_WRITTEN_COLUMNS = 15
+
+# Past this many rows or columns, a heat map's labels would overlap at the usual font size.
+_MAX_FULL_SIZE_LABELS = 35
+_SMALL_FONT_SIZE = 5
+
+# Red, green and blue add up to 3 in white. On a color with less than half of that, white text reads better.
+_DARK_BELOW = 1.5
 
 
 class Picture(Figure):
@@ -27,61 +47,90 @@ class Picture(Figure):
         return stream.getvalue()
 
 
-def canvas(height: float, width: float = 5.2, columns: int = 1) -> tuple[Figure, Any]:
-    """Return a new figure and its axes, in the house style."""
+def new_figure(*, height: float, width: float = _USUAL_WIDTH, columns: int = 1) -> tuple[Figure, Any]:
+    """Return a figure in the style of all plots, and its panel, or an array of panels if there are several columns."""
     figure = Picture(figsize=(width, height), layout="constrained")
-    axes = figure.subplots(1, columns)
+    panels = figure.subplots(1, columns)
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
-        panel.spines[["left", "bottom"]].set_color(BASE)
-        panel.tick_params(colors=INK, labelsize=9, length=0)
-    return figure, axes
+        panel.spines[["left", "bottom"]].set_color(GRAY)
+        panel.tick_params(colors=INK, labelsize=FONT_SIZE, length=0)
+    return figure, panels
 
 
-def short(label: object, width: int = 26) -> str:
-    """Cut a label to fit beside an axis."""
+def shorten(label: object, width: int = 26) -> str:
+    """Cut a label to at most ``width`` characters, so that it fits beside an axis."""
     text = printable(label)
-    return text if len(text) <= width else text[: width - 1] + "\u2026"
+    if len(text) <= width:
+        return text
+    return text[: width - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
-def finished(figure: Figure) -> Figure:
-    """Keep Matplotlib from reading dollar signs as mathematics."""
+def with_plain_text(figure: Figure) -> Figure:
+    """Keep Matplotlib from reading the dollar signs in a finished figure's labels as mathematics."""
     for text in figure.findobj(Text):
         text.set_parse_math(False)
     return figure
 
 
-def bars(panel: Any, names: Sequence[object], values: Any, **style: Any) -> None:
-    """Draw horizontal bars, the first on top."""
-    panel.barh(np.arange(len(names)), values, **{"height": 0.68, "color": ACCENT, **style})
-    panel.set_yticks(np.arange(len(names)), [short(name) for name in names])
-    panel.set_ylim(len(names) - 0.4, -0.6)
+def draw_bars(
+    panel: Any,
+    names: Sequence[object],
+    values: Any,
+    *,
+    color: str | list[str] = BLUE,
+    height: float = 0.68,
+    align: str = "center",
+) -> None:
+    """Draw horizontal bars, with the first on top."""
+    positions = np.arange(len(names))
+    panel.barh(positions, values, height=height, color=color, align=align)
+    panel.set_yticks(positions, [shorten(name) for name in names])
+    panel.set_ylim(bottom=len(names) - 0.4, top=-0.6)
 
 
-def heat_map(table: pd.DataFrame, cells: pd.DataFrame | None, **colors: Any) -> tuple[Figure, Any]:
-    """Draw a table as colors, with ``cells`` written on it where they fit."""
-    rows, columns = table.shape
-    figure, panel = canvas(min(1.3 + 0.34 * rows, 12), min(max(2.0 + 0.62 * columns, 5.2), 12))
-    image = panel.imshow(table.to_numpy(float), aspect="auto", **colors)
-    size = 9 if max(rows, columns) <= 35 else 5
-    panel.set_xticks(
-        range(columns), [short(name, 18) for name in table.columns], rotation=30, ha="right", fontsize=size
-    )
-    panel.set_yticks(range(rows), [short(name) for name in table.index], fontsize=size)
+def heat_map(
+    values: pd.DataFrame, *, cell_text: pd.DataFrame | None = None, cmap: str, vmin: float, vmax: float
+) -> tuple[Figure, Any]:
+    """Return a figure and its panel that show a table as colors, with ``cell_text`` written on it if that fits."""
+    rows, columns = values.shape
+    height = min(1.3 + 0.34 * rows, _LARGEST_SIDE)
+    width = min(max(2.0 + 0.62 * columns, _USUAL_WIDTH), _LARGEST_SIDE)
+    figure, panel = new_figure(height=height, width=width)
+    image = panel.imshow(values.to_numpy(float), aspect="auto", cmap=cmap, vmin=vmin, vmax=vmax)
+
+    font_size = FONT_SIZE if max(rows, columns) <= _MAX_FULL_SIZE_LABELS else _SMALL_FONT_SIZE
+    column_labels = [shorten(name, width=18) for name in values.columns]
+    row_labels = [shorten(name) for name in values.index]
+    panel.set_xticks(range(columns), column_labels, rotation=30, ha="right", fontsize=font_size)
+    panel.set_yticks(range(rows), row_labels, fontsize=font_size)
     panel.spines[:].set_visible(False)
-    if cells is None or columns > 15 or rows > 35:
-        figure.colorbar(image)
+
+    has_room_for_text = rows <= _MAX_WRITTEN_ROWS and columns <= _MAX_WRITTEN_COLUMNS
+    if cell_text is not None and has_room_for_text:
+        for (row, column), text in np.ndenumerate(cell_text.to_numpy()):
+            color = _text_color(image, values.iat[row, column])
+            panel.text(column, row, shorten(text, width=10), ha="center", va="center", fontsize=8, color=color)
     else:
-        for (i, j), cell in np.ndenumerate(cells.to_numpy()):
-            dark = sum(image.to_rgba(table.iat[i, j])[:3]) < 1.5 and pd.notna(table.iat[i, j])
-            panel.text(j, i, short(cell, 10), ha="center", va="center", fontsize=8, color="white" if dark else INK)
+        figure.colorbar(image)
     return figure, panel
 
 
+def _text_color(image: AxesImage, value: Any) -> str:
+    """Return a color that can be read on a heat map's cell. A cell without a value is blank."""
+    red, green, blue, _alpha = image.to_rgba(value)
+    is_dark = pd.notna(value) and red + green + blue < _DARK_BELOW
+    return "white" if is_dark else INK
+
+
 def data_url(figure: Figure) -> str:
-    """Return a figure as an SVG image, whose text the browser sets in any script."""
+    """Return a figure as an SVG image inside a URL. The same figure gives the same bytes on every run."""
+    settings: dict[Any, str] = {
+        "svg.fonttype": "none",  # keep text as text, because the browser has fonts for more languages than Matplotlib
+        "svg.hashsalt": "segflow",  # without a fixed salt, the elements get random ids
+    }
     stream = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "segflow"}), warnings.catch_warnings():
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()

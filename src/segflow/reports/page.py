@@ -7,7 +7,7 @@ import jinja2
 
 from segflow import __version__
 from segflow.errors import InputError, printable
-from segflow.reports.sections import sections
+from segflow.reports.dispatch import sections_of
 from segflow.support.files import writing
 
 
@@ -21,9 +21,15 @@ def write_report(path: str | PathLike[str], *results: Any, title: str = "Custome
     """
     if not results:
         raise InputError("write_report needs at least one result after the path.")
-    pages = jinja2.Environment(
+    # The file is opened first, so that a bad path is refused before any figure is drawn.
+    with writing(path) as stream:
+        sections = [section for result in results for section in sections_of(result)]
+        stream.write(_page_template().render(title=title, sections=sections, version=__version__))
+
+
+def _page_template() -> jinja2.Template:
+    """Load the page. Every value that goes into it is escaped and loses its control characters."""
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("segflow.reports", "."), autoescape=True, finalize=printable, trim_blocks=True
     )
-    with writing(path) as stream:
-        parts = [section for result in results for section in sections(result)]
-        stream.write(pages.get_template("page.html").render(title=title, sections=parts, version=__version__))
+    return environment.get_template("page.html")

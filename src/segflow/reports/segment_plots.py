@@ -1,4 +1,4 @@
-"""Plots of comparisons."""
+"""Plots of comparisons of segments."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -9,126 +9,214 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.ticker import PercentFormatter
 
-from segflow.reports.canvas import ACCENT, BASE, INK, TONES, WARM, bars, canvas, finished, heat_map, short
-from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM
+from segflow.reports.canvas import (
+    BLUE,
+    FONT_SIZE,
+    GRAY,
+    INK,
+    ORANGE,
+    draw_bars,
+    heat_map,
+    new_figure,
+    shorten,
+    with_plain_text,
+)
+from segflow.segments.labels import (
+    NOT_DIFFERENT,
+    SOMEWHAT_DIFFERENT,
+    SOMEWHAT_DIFFERENT_FROM,
+    VERY_DIFFERENT,
+    VERY_DIFFERENT_FROM,
+)
 from segflow.segments.result import Comparison, GroupComparison
 
-_RANKED, _LEVELS, _ARROWS = 15, 10, 7
+_COLOR_OF_LABEL = {VERY_DIFFERENT: ORANGE, SOMEWHAT_DIFFERENT: BLUE, NOT_DIFFERENT: GRAY}
+_SEGMENT_COLOR = BLUE
+_BASELINE_COLOR = GRAY
+
+# As many as can be told apart in one card of the report.
+_MAX_ATTRIBUTES = 15
+_MAX_LEVELS = 10
+_MAX_ARROWS = 7
+
+# The axis of scores always reaches past both thresholds, so that small scores look small.
+_SHORTEST_SCORE_AXIS = 0.4
+
+# A move of less than this share of the baseline is too small to be worth an arrow.
+_SMALLEST_ARROW = 0.005
+
+# The characters that fit along a histogram's axis. If the names of all bins take more, only a few bins are named.
+_AXIS_CHARACTERS = 60
+_BIN_NAME_WIDTH = 14
+_FEW_TICKS = 4
+
+# When no bar is higher than this share, whole percentages are too coarse for the ticks.
+_LOW_BARS = 0.05
 
 
 def ranking(result: Comparison) -> Figure:
-    """Draw the scores with their intervals, highest first."""
-    table = result.attributes.head(_RANKED)
-    figure, panel = canvas(1.0 + 0.26 * len(table))
-    bars(panel, table.index, table["score"], color=table["label"].map(TONES).tolist())
-    panel.hlines(range(len(table)), table["score_low"], table["score_high"], color=INK, linewidth=1)
+    """Draw the attributes' scores with their intervals, highest first."""
+    shown = result.attributes.head(_MAX_ATTRIBUTES)
+    axis_label = "score, with its 95% interval"
+    if len(shown) < len(result.attributes):
+        axis_label += f"; top {len(shown)} of {len(result.attributes)}"
+
+    figure, panel = new_figure(height=1.0 + 0.26 * len(shown))
+    draw_bars(panel, shown.index, shown["score"], color=shown["label"].map(_COLOR_OF_LABEL).tolist())
+    panel.hlines(range(len(shown)), shown["score_low"], shown["score_high"], color=INK, linewidth=1)
     for threshold in (SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM):
-        panel.axvline(threshold, color=BASE, linewidth=0.8, linestyle=":", zorder=0)
-    panel.set_xlim(0, max(0.4, table["score_high"].max() * 1.03))
-    cut = f"; top {_RANKED} of {len(result.attributes)}" * (len(result.attributes) > _RANKED)
-    panel.set_xlabel(f"score, with its 95% interval{cut}", fontsize=9)
-    _legend(figure, TONES)
-    return finished(figure)
+        panel.axvline(threshold, color=GRAY, linewidth=0.8, linestyle=":", zorder=0)
+    panel.set_xlim(0, max(_SHORTEST_SCORE_AXIS, shown["score_high"].max() * 1.03))
+    panel.set_xlabel(axis_label, fontsize=FONT_SIZE)
+    _add_legend(figure, _COLOR_OF_LABEL)
+    return with_plain_text(figure)
 
 
-def profile(result: Comparison, attribute: Hashable) -> Figure:
-    """Draw both sides' shares of each bin, and the largest moves between bins."""
-    shares, axes = result.profile(attribute), result.grid(attribute)
-    if len(axes) == 2:
-        return _joint(shares, axes)
-    figure = _along_a_line(shares, result.moves_by_position(attribute)) if axes else _levels(shares)
-    _legend(figure, {f"Segment: {short(result.names[0], 22)}": ACCENT, f"Baseline: {short(result.names[1], 22)}": BASE})
-    return finished(figure)
+def group_ranking(result: GroupComparison, group: Hashable) -> Figure:
+    """Draw the ranking of one group's attributes."""
+    return ranking(result[group])
 
 
 def matrix(result: GroupComparison) -> Figure:
     """Draw the total score of every pair of groups."""
-    figure, panel = heat_map(
-        result.matrix,
-        result.matrix.map("{:.2f}".format),
-        cmap="Blues",
-        vmin=0,
-        vmax=max(result.matrix.max(axis=None), 1),
-    )
-    panel.set_xlabel("baseline", fontsize=9)
-    panel.set_ylabel("segment", fontsize=9)
-    return finished(figure)
+    totals = result.matrix
+    darkest = max(totals.max(axis=None), 1)  # at least 1, so that groups that are all alike stay pale
+    figure, panel = heat_map(totals, cell_text=totals.map("{:.2f}".format), cmap="Blues", vmin=0, vmax=darkest)
+    panel.set_xlabel("baseline", fontsize=FONT_SIZE)
+    panel.set_ylabel("segment", fontsize=FONT_SIZE)
+    return with_plain_text(figure)
 
 
-def _legend(figure: Figure, colors: dict[str, str]) -> None:
-    handles = [Patch(color=color) for color in colors.values()]
+def profile(result: Comparison, attribute: Hashable) -> Figure:
+    """Draw the segment's and the baseline's shares of each bin of one attribute."""
+    shares = result.profile(attribute)
+    grid = result.grid(attribute)  # two axes for a joint attribute, one for an ordered one, and none for categories
+    if len(grid) == 2:
+        return with_plain_text(_joint_heat_map(shares, grid))
+
+    figure = _histogram(shares, result.moves_by_position(attribute)) if grid else _category_bars(shares)
+    segment_name, baseline_name = result.names
+    colors = {
+        f"Segment: {shorten(segment_name, width=22)}": _SEGMENT_COLOR,
+        f"Baseline: {shorten(baseline_name, width=22)}": _BASELINE_COLOR,
+    }
+    _add_legend(figure, colors)
+    return with_plain_text(figure)
+
+
+def _add_legend(figure: Figure, color_of_entry: dict[str, str]) -> None:
     figure.legend(
-        handles,
-        list(colors),
+        [Patch(color=color) for color in color_of_entry.values()],
+        list(color_of_entry),
         loc="outside upper center",
-        ncols=len(colors),
+        ncols=len(color_of_entry),
         frameon=False,
         fontsize=8.5,
         handlelength=1,
     )
 
 
-def _levels(shares: pd.DataFrame) -> Figure:
-    excess = (shares["segment"] - shares["baseline"]).to_numpy()
-    shown = np.argsort(-np.abs(excess), kind="stable")[:_LEVELS]
-    table = shares.iloc[shown[np.argsort(-excess[shown], kind="stable")]]
-    figure, panel = canvas(0.8 + 0.38 * len(table))
-    bars(panel, table.index, table["segment"], height=-0.36, align="edge")
-    bars(panel, table.index, table["baseline"], height=0.36, align="edge", color=BASE)
-    panel.xaxis.set_major_formatter(PercentFormatter(1))
-    if len(shares) > _LEVELS:
-        panel.set_xlabel(f"the {_LEVELS} of {len(shares):,} levels that differ most", fontsize=9)
+def _excess(shares: pd.DataFrame) -> np.ndarray:
+    """Return the segment's share of each bin minus the baseline's."""
+    return (shares["segment"] - shares["baseline"]).to_numpy()
+
+
+def _category_bars(shares: pd.DataFrame) -> Figure:
+    """Draw the levels whose shares differ most, from the segment's largest excess down to its largest deficit."""
+    excess = _excess(shares)
+    most_different = np.argsort(-np.abs(excess), kind="stable")[:_MAX_LEVELS]
+    by_excess = np.argsort(-excess[most_different], kind="stable")
+    shown = shares.iloc[most_different[by_excess]]
+
+    figure, panel = new_figure(height=0.8 + 0.38 * len(shown))
+    # Both bars start at the level's tick, and the sign of the height puts them on opposite sides of it.
+    draw_bars(panel, shown.index, shown["segment"], height=-0.36, align="edge", color=_SEGMENT_COLOR)
+    draw_bars(panel, shown.index, shown["baseline"], height=0.36, align="edge", color=_BASELINE_COLOR)
+    panel.xaxis.set_major_formatter(PercentFormatter(xmax=1))
+    if len(shown) < len(shares):
+        panel.set_xlabel(f"the {len(shown)} of {len(shares):,} levels that differ most", fontsize=FONT_SIZE)
     return figure
 
 
-def _along_a_line(shares: pd.DataFrame, moves: tuple[Any, Any, Any]) -> Figure:
-    figure, panel = canvas(2.6)
-    places, top = np.arange(len(shares)), shares.max(axis=None)
-    panel.bar(places, shares["segment"], -0.42, align="edge", color=ACCENT)
-    panel.bar(places, shares["baseline"], 0.42, align="edge", color=BASE)
+def _histogram(shares: pd.DataFrame, moves: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Figure:
+    """Draw the bins in their order, with arrows above them for the largest moves from the baseline to the segment."""
+    figure, panel = new_figure(height=2.6)
+    positions = np.arange(len(shares))
+    panel.bar(positions, shares["segment"], width=-0.42, align="edge", color=_SEGMENT_COLOR)
+    panel.bar(positions, shares["baseline"], width=0.42, align="edge", color=_BASELINE_COLOR)
+
+    tallest = shares.max(axis=None)
+    _draw_moves(panel, moves, bin_count=len(shares), height=tallest * 1.04)
+    _name_bins(panel, shares.index)
+
+    # The space above the bars is for the arrows, so it gets no ticks.
+    panel.set_ylim(0, tallest * 1.42)
+    highest_tick = min(tallest * 1.05, 1)
+    panel.set_yticks([tick for tick in panel.get_yticks() if tick <= highest_tick])
+    panel.yaxis.set_major_formatter(PercentFormatter(xmax=1, decimals=0 if tallest > _LOW_BARS else 1))
+    return figure
+
+
+def _draw_moves(panel: Any, moves: tuple[np.ndarray, np.ndarray, np.ndarray], bin_count: int, height: float) -> None:
+    """Draw the largest moves as arcs that start and end at ``height``. A larger move gets a wider line."""
     source, target, flow = moves
-    for k in np.argsort(-flow, kind="stable")[:_ARROWS]:
-        if flow[k] >= 0.005:
-            reach = (target[k] - source[k]) / len(shares)
-            bend = f"arc3,rad={-np.sign(reach) * min(0.5, 0.15 / abs(reach))}"
-            ends = (source[k], top * 1.04), (target[k], top * 1.04)
-            width = 0.6 + 2.2 * flow[k] / flow.max()
-            panel.add_patch(
-                FancyArrowPatch(
-                    *ends,
-                    connectionstyle=bend,
-                    arrowstyle="-|>",
-                    mutation_scale=9,
-                    linewidth=width,
-                    color=WARM,
-                    alpha=0.8,
-                )
-            )
-    fits = sum(len(short(name, 14)) + 2 for name in shares.index) <= 60
-    ticks = places if fits else np.unique(np.linspace(0, len(shares) - 1, 4).round().astype(int))
-    panel.set_xticks(
-        ticks,
-        [
-            short(name, 14 if fits else 26)
-            .replace(" to ", " to\n")
-            .replace(" or ", "\nor ")
-            .replace("before ", "before\n")
-            for name in shares.index[ticks]
-        ],
-    )
-    panel.set_ylim(0, top * 1.42)
-    panel.set_yticks([tick for tick in panel.get_yticks() if tick <= min(top * 1.05, 1)])
-    panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.05 else 1))
-    return figure
+    largest_moves = np.argsort(-flow, kind="stable")[:_MAX_ARROWS]
+    for move in largest_moves:
+        if flow[move] < _SMALLEST_ARROW:
+            break
+        span = (target[move] - source[move]) / bin_count
+        arrow = FancyArrowPatch(
+            (source[move], height),
+            (target[move], height),
+            connectionstyle=f"arc3,rad={_curvature(span)}",
+            arrowstyle="-|>",
+            mutation_scale=9,
+            linewidth=0.6 + 2.2 * flow[move] / flow.max(),
+            color=ORANGE,
+            alpha=0.8,
+        )
+        panel.add_patch(arrow)
 
 
-def _joint(shares: pd.DataFrame, axes: dict[str, list[str]]) -> Figure:
-    (down, rows), (across, columns) = axes.items()
-    excess = 100 * (shares["segment"] - shares["baseline"]).to_numpy().reshape(len(rows), -1)
-    limit = np.abs(excess).max() or 1
-    figure, panel = heat_map(pd.DataFrame(excess, rows, columns).iloc[::-1], None, cmap="RdBu", vmin=-limit, vmax=limit)
+def _curvature(span: float) -> float:
+    """Return the bend of an arrow that crosses ``span`` of the axis, which is negative for one that points left.
+
+    Every arrow arches upward, and a long one is flatter so that it stays inside the panel.
+    """
+    bend = min(0.5, 0.15 / abs(span))
+    return -bend if span > 0 else bend
+
+
+def _name_bins(panel: Any, names: pd.Index) -> None:
+    """Name every bin if the names fit along the axis, and otherwise a few evenly spaced bins at greater length."""
+    labels = [shorten(name, _BIN_NAME_WIDTH) for name in names]
+    ticks = np.arange(len(names))
+    characters_with_gaps = sum(len(label) + 2 for label in labels)
+    if characters_with_gaps > _AXIS_CHARACTERS:
+        evenly_spaced = np.linspace(0, len(names) - 1, _FEW_TICKS)
+        ticks = np.unique(evenly_spaced.round().astype(int))
+        labels = [shorten(name) for name in names[ticks]]
+    panel.set_xticks(ticks, [_wrapped(label) for label in labels])
+
+
+def _wrapped(label: str) -> str:
+    """Break the name of a range, such as "18 to 25" or "65 or more", into two lines."""
+    return label.replace(" to ", " to\n").replace(" or ", "\nor ").replace("before ", "before\n")
+
+
+def _joint_heat_map(shares: pd.DataFrame, grid: dict[str, list[str]]) -> Figure:
+    """Draw where, in the plane of two attributes, the segment has more or less than the baseline."""
+    row_attribute, column_attribute = grid
+    row_bins, column_bins = grid.values()
+    percentage_points = 100 * _excess(shares).reshape(len(row_bins), -1)
+    table = pd.DataFrame(percentage_points, index=row_bins, columns=column_bins)
+    table = table.iloc[::-1]  # an image has its first row on top, and the lowest bin belongs at the bottom
+
+    # The scale is symmetric, so that white means no difference. It needs a width even if nothing differs.
+    limit = np.abs(percentage_points).max() or 1
+    figure, panel = heat_map(table, cmap="RdBu", vmin=-limit, vmax=limit)
     figure.set_size_inches(5.6, 4.2)
-    panel.set_xlabel(short(across), fontsize=9)
-    panel.set_ylabel(short(down), fontsize=9)
-    panel.set_title("Segment minus baseline, in percentage points", fontsize=9)
-    return finished(figure)
+    panel.set_xlabel(shorten(column_attribute), fontsize=FONT_SIZE)
+    panel.set_ylabel(shorten(row_attribute), fontsize=FONT_SIZE)
+    panel.set_title("Segment minus baseline, in percentage points", fontsize=FONT_SIZE)
+    return figure
