@@ -12,6 +12,12 @@ from segflow import __version__
 from segflow.cli import compare, coupons, demo, personas
 from segflow.errors import SegflowError, printable
 
+# Exit statuses. The last is the shell's convention: 128 plus the number of SIGINT.
+_SUCCESS = 0
+_OUTPUT_CLOSED = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(compare.compare)
@@ -20,31 +26,50 @@ app.command()(coupons.coupons)
 
 
 @app.callback(invoke_without_command=True)
-def _top(
+def _before_subcommand(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
     """Compare customer segments, find personas and choose coupons."""
-    if version or context.invoked_subcommand is None:
-        print(f"segflow {__version__}" if version else context.get_help())
+    if version:
+        print(f"segflow {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
         raise typer.Exit
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command. Bad input ends in one line on standard error, and status 2."""
+    """Run the command, and return its exit status. Bad input ends in one line on standard error, and status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(errors="replace")  # the data may hold characters that the terminal's encoding lacks
     try:
-        status = app(arguments, prog_name="segflow", standalone_mode=False) or 0
-        sys.stdout.flush()
+        status = app(arguments, prog_name="segflow", standalone_mode=False)
+        sys.stdout.flush()  # a closed pipe must show here, and not when Python exits
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        _discard_output()
+        return _OUTPUT_CLOSED
     except (KeyboardInterrupt, typer.Abort):
-        return 130
+        return _INTERRUPTED
     except Exception as error:
-        usage = getattr(error, "format_message", None)  # Typer does not export the base class of its usage errors
-        if usage is None and not isinstance(error, SegflowError):
+        message = _message_for_user(error)
+        if message is None:
             raise
-        print(f"segflow: {printable(f'{usage()} See --help.' if usage else error)}", file=sys.stderr)
-        return 2
-    return status
+        print(f"segflow: {printable(message)}", file=sys.stderr)
+        return _BAD_INPUT
+    return status or _SUCCESS
+
+
+def _discard_output() -> None:
+    """Send standard output nowhere, because Python flushes it on exit and would fail on the closed pipe again."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, sys.stdout.fileno())
+
+
+def _message_for_user(error: Exception) -> str | None:
+    """Word an error that the user can put right. Return None for any other, which is a bug and needs its traceback."""
+    # Typer does not export the base class of its usage errors, so they are recognized by this method.
+    if hasattr(error, "format_message"):
+        return f"{error.format_message()} See --help."
+    if isinstance(error, SegflowError):
+        return str(error)
+    return None

@@ -1,24 +1,37 @@
 """``segflow demo``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import segflow as sf
 from segflow.cli import shared
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def demo(report: Annotated[Path | None, Option(metavar="FILE", help="[default: segflow-demo.html]")] = None) -> None:
+    from segflow.coupons.campaign import Campaign
+
+_DEFAULT_REPORT = Path("segflow-demo.html")
+_CUSTOMERS = 2000
+
+# The terms of the synthetic offers: the margin as a share of the item's price, the discount as an amount of money, and
+# the share of customers who are assumed to respond.
+_MARGIN_SHARE = 0.4
+_DISCOUNT = 0.25
+_RESPONSE = 0.2
+
+_BUDGET = 200
+_MAX_PRINTS = 3000
+
+
+def demo(report: Annotated[Path | None, Option(metavar="FILE", help=f"[default: {_DEFAULT_REPORT}]")] = None) -> None:
     """Show the three jobs on a synthetic retailer, and write their report."""
     shared.check_outputs([], report)
     with shared.waiting("Making up a retailer"):
-        import pandas as pd
-
-        from segflow.coupons.campaign import Campaign
-        from segflow.coupons.mining import Mining
-
-        customers, lines = sf.datasets.customers(2000), sf.datasets.invoice_lines(2000)
+        customers = sf.datasets.customers(_CUSTOMERS)
+        lines = sf.datasets.invoice_lines(_CUSTOMERS)
         churn = sf.compare_groups(customers, "churned", baseline="no")["yes"]
     print(f"A synthetic retailer: {len(customers):,} customers and {len(lines):,} invoice lines.")
     _show("1. How do the customers who left differ?", churn)
@@ -27,14 +40,28 @@ def demo(report: Annotated[Path | None, Option(metavar="FILE", help="[default: s
     _show("2. Which personas do the customers form?", personas)
 
     with shared.waiting("Mining and testing rules"):
-        price = lines.groupby("item")["price"].first()[list(sf.datasets.PLANTED_RULES.values())]
-        offers = pd.DataFrame({"coupon": price.index, "margin": 0.4 * price, "discount": 0.25, "response": 0.2})
-        campaign = Campaign.plan(lines, lines, Mining(), offers=offers, budget=200, max_prints=3000)
-    _show("3. Which coupon goes on each receipt, with a budget of 200?", campaign)
+        campaign = _plan_campaign(lines)
+    _show(f"3. Which coupon goes on each receipt, with a budget of {_BUDGET}?", campaign)
 
     print()
-    shared.write_report(report or Path("segflow-demo.html"), churn, personas, campaign, title="A synthetic retailer")
+    shared.write_report(report or _DEFAULT_REPORT, churn, personas, campaign, title="A synthetic retailer")
+
+
+def _plan_campaign(lines: "pd.DataFrame") -> "Campaign":
+    """Offer a coupon for each item that a planted rule leads to, and spend the budget on the retailer's receipts."""
+    import pandas as pd
+
+    from segflow.coupons.campaign import Campaign
+    from segflow.coupons.mining import Mining
+
+    offered_items = list(sf.datasets.PLANTED_RULES.values())
+    prices = lines.groupby("item")["price"].first()[offered_items]
+    offers = pd.DataFrame(
+        {"coupon": prices.index, "margin": _MARGIN_SHARE * prices, "discount": _DISCOUNT, "response": _RESPONSE}
+    )
+    return Campaign.plan(lines, lines, Mining(), offers=offers, budget=_BUDGET, max_prints=_MAX_PRINTS)
 
 
 def _show(question: str, answer: object) -> None:
-    print(f"\n{question}\n{'=' * len(question)}\n{answer}", flush=True)
+    underline = "=" * len(question)
+    print(f"\n{question}\n{underline}\n{answer}", flush=True)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,41 +13,53 @@ import segflow as sf
 from segflow.errors import InputError, printable
 from segflow.support.progress import progress_bar
 
+# Which columns are used, and how.
 Columns = Annotated[str | None, Option(help="Use only these columns, separated by commas.")]
 Kinds = Annotated[
     list[str] | None,
     Option("--kind", metavar="COLUMN=KIND", help="numeric, date, categorical, skip, or levels in order: low,mid,high."),
 ]
 Weights = Annotated[str | None, Option(metavar="COLUMN", help="Survey or revenue weights.")]
+Role = Annotated[str | None, Option(metavar="COLUMN", help="The column, if it has an unusual name.")]
+
+# How a file is read.
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or , for a column such as 1,234 that fits both.")]
 Dayfirst = Annotated[bool | None, Option("--dayfirst/--monthfirst", help="For dates such as 03/04/2024 that fit both.")]
 Separator = Annotated[str | None, Option(help="The separator, if it is not found by itself.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
 Encoding = Annotated[str, Option(help="The text file's encoding.")]
-Role = Annotated[str | None, Option(metavar="COLUMN", help="The column, if it has an unusual name.")]
+
+# Where the result goes.
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
 
 
 def listed(text: str | None) -> list[str] | None:
-    """Split an option's value at its commas."""
-    return None if text is None else [part.strip() for part in text.split(",")]
+    """Split an option's value at its commas. An option that was not given stays None."""
+    if text is None:
+        return None
+    return [part.strip() for part in text.split(",")]
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
-    """Read ``COLUMN=VALUE`` options. A value with commas is a list."""
-    found: dict[str, Any] = {}
-    for item in given or ():
-        name, sign, value = item.partition("=")
-        if not sign:
-            raise InputError(f"{option} takes COLUMN=VALUE, not {item!r}.")
-        found[name.strip()] = listed(value) if "," in value else value.strip()
-    return found
+    """Parse each ``COLUMN=VALUE`` that was given to a repeatable option. A value with commas becomes a list."""
+    value_of_column: dict[str, Any] = {}
+    for assignment in given or ():
+        if "=" not in assignment:
+            raise InputError(f"{option} takes COLUMN=VALUE, not {assignment!r}.")
+        column, value = assignment.split("=", maxsplit=1)
+        value_of_column[column.strip()] = listed(value) if "," in value else value.strip()
+    return value_of_column
 
 
 def verbatim(kinds: Mapping[Any, Any]) -> list[str]:
-    """Return the columns whose given kind means that their cells must stay as typed."""
-    return [name for name, kind in kinds.items() if kind in ("categorical", "skip") or isinstance(kind, list)]
+    """Return the columns that must be read as text, so that a code such as 007 does not become a number."""
+    columns = []
+    for column, kind in kinds.items():
+        is_ordered_levels = isinstance(kind, list)
+        if is_ordered_levels or kind in ("categorical", "skip"):
+            columns.append(column)
+    return columns
 
 
 def on_terminal() -> bool:
@@ -58,7 +70,7 @@ def on_terminal() -> bool:
 @contextmanager
 def waiting(task: str) -> Iterator[None]:
     """Show that a step of unknown length is running."""
-    with progress_bar(task, None, on_terminal()):
+    with progress_bar(task, steps=None, shown=on_terminal()):
         yield
 
 
@@ -68,9 +80,9 @@ def read(file: Path, **options: Any) -> Any:
         return sf.read_table(file, **options)
 
 
-def write(path: Path, parts: Any) -> None:
-    """Write tables as one CSV file."""
-    from segflow.support.files import write_csv
+def write(path: Path, parts: Iterable[Any]) -> None:
+    """Write tables one below the other as a CSV file, and say where."""
+    from segflow.support.files import write_csv  # that module imports pandas, which --help does not need
 
     with waiting(f"Writing {printable(path.name)}"):
         write_csv(path, parts)
@@ -80,19 +92,29 @@ def write(path: Path, parts: Any) -> None:
 def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace another file of this run."""
     taken = [path.resolve() for path in inputs]
-    for path in filter(None, outputs):
-        if any(
-            path.resolve() == other or (path.exists() and other.exists() and path.samefile(other)) for other in taken
-        ):
-            raise InputError(f"{path} is already an input or an output of this command. Choose another name.")
-        if not path.resolve().parent.is_dir():
-            raise InputError(f"{path} cannot be written: its folder does not exist.")
-        taken.append(path.resolve())
+    for output in outputs:
+        if output is None:
+            continue
+        resolved = output.resolve()
+        if any(_is_same_file(output, other) for other in taken):
+            raise InputError(f"{output} is already an input or an output of this command. Choose another name.")
+        if not resolved.parent.is_dir():
+            raise InputError(f"{output} cannot be written: its folder does not exist.")
+        taken.append(resolved)
+
+
+def _is_same_file(path: Path, other: Path) -> bool:
+    """Tell whether two paths lead to one file, which need not exist yet."""
+    if path.resolve() == other.resolve():
+        return True
+    # Different paths can still name one file: through a hard link, or on a disk that ignores case.
+    return path.exists() and other.exists() and path.samefile(other)
 
 
 def finish(result: Any, as_json: bool, report: Path | None) -> None:
-    """Print the result, and write the report."""
-    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result, flush=True)
+    """Print the result, and write its report if one was asked for."""
+    text = json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result)
+    print(text, flush=True)
     if report is not None:
         write_report(report, result)
 
@@ -105,5 +127,5 @@ def write_report(path: Path, *results: Any, **options: Any) -> None:
 
 
 def wrote(path: Path) -> None:
-    """Say where a file went, apart from the result."""
+    """Say where a file went. This goes to standard error, so that standard output holds the result alone."""
     print(f"Wrote {printable(path)}", file=sys.stderr)
