@@ -1,5 +1,6 @@
 """``segflow personas``."""
 
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,9 +40,21 @@ def personas(
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the personas as JSON.")] = None,
 ) -> None:
     """Find the personas in a file of customers."""
-    if (update and load is None) or (load is not None and (k != "auto" or columns or kinds)):
+    sets_fit_options = k != "auto" or columns or kinds
+    if (update and load is None) or (load is not None and sets_fit_options):
         raise InputError("--update needs --load, and loaded personas keep their own --k, --columns and --kind.")
-    shared.check_outputs([file, *([load] if load and load != save else [])], report, out, save)
+    inputs = [file]
+    if load is not None and load != save:  # saving over the loaded personas is allowed
+        inputs.append(load)
+    shared.check_outputs(inputs, report, out, save)
+
+    if load is None:
+        given_kinds = shared.assignments("--kind", kinds)
+        k_or_rule = int(k) if k.isdecimal() else k
+        model = sf.Personas(k_or_rule, columns=shared.listed(columns), kinds=given_kinds, random_state=seed)
+    else:
+        model = sf.Personas.load(load)
+
     roles = {
         "customer": customer,
         "date": date,
@@ -50,55 +63,68 @@ def personas(
         "amount": amount,
         "category": category,
     }
-    given = shared.assignments("--kind", kinds)
-    model = (
-        sf.Personas.load(load)
-        if load
-        else sf.Personas(int(k) if k.isdecimal() else k, columns=shared.listed(columns), kinds=given, random_state=seed)
-    )
     reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
+    model_kinds = model.kinds or {}
     if invoices or any(roles.values()):
-        table = _from_invoices(file, roles, reading)
-        model.set_params(kinds={**(model.kinds or {}), table.columns[0]: "skip"})
+        table = _customers_from_invoices(file, roles, reading)
+        customer_column = table.columns[0]
+        model.set_params(kinds={**model_kinds, customer_column: "skip"})
     else:
-        table = shared.read(file, as_text=shared.verbatim(model.kinds or {}), **reading)
+        table = shared.read(file, as_text=shared.verbatim(model_kinds), **reading)
+
     model.set_params(progress=shared.on_terminal())
     if load is None:
         model.fit(table, sample_weight=weights)
     elif update:
         model.update(table, sample_weight=weights)
-    model.set_params(progress=False)
+    model.set_params(progress=False)  # a saved file must not depend on whether someone was watching
+
     shared.finish(model, as_json, report)
     if out is not None:
-        shared.write(out, _labelled(model, table))
+        shared.write(out, _labelled_rows(model, table))
     if save is not None:
         model.save(save)
         shared.wrote(save)
 
 
-def _from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -> Any:
-    """Read only the columns that have a role, and sum them up for each customer."""
+def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -> Any:
+    """Read only the columns that have a role, and sum them up for each customer. The customer is the first column."""
     from segflow.tables.read import read_columns
     from segflow.tables.roles import role_column
 
-    def choose(header: list[Any]) -> tuple[list[Any], list[Any]]:
+    def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
         found = {role: role_column(header, role, name, needed=role == "customer") for role, name in roles.items()}
-        return [name for name in dict.fromkeys(found.values()) if name is not None], [found["customer"]]
+        to_read = [name for name in dict.fromkeys(found.values()) if name is not None]
+        to_keep_as_text = [found["customer"]]
+        return to_read, to_keep_as_text
 
     with shared.waiting("Summing up the invoices"):
-        return sf.customer_table(read_columns(file, choose, **reading), **roles).reset_index()
+        lines = read_columns(file, choose_columns, **reading)
+        return sf.customer_table(lines, **roles).reset_index()
 
 
-def _labelled(model: Any, table: Any) -> Any:
-    """Yield the rows' identifiers, or else their numbers, with each one's persona."""
+def _labelled_rows(model: Any, table: Any) -> Iterator[Any]:
+    """Yield a table for each partition: the rows' identifiers, or else their numbers, with each row's persona."""
     from segflow.support.partitions import parts
-    from segflow.tables.names import similar_column
 
-    skipped = [name for name, why in model.skipped_.items() if why.startswith(("an identifier", "on request"))]
-    keys = [column for name in skipped if (column := similar_column(table.columns, name)) is not None]
-    done = 0
+    identifiers = _identifier_columns(model.skipped_, table)
+    names = model.profiles_["name"].to_numpy()
+    first_row = 1
     for part in parts(table):
+        rows = part[identifiers]
+        if not identifiers:
+            rows = rows.assign(row=range(first_row, first_row + len(part)))
+        first_row += len(part)
         labels = model.predict(part)
-        rows = part[keys] if keys else part[[]].assign(row=range(done + 1, done + len(part) + 1))
-        done += len(part)
-        yield rows.assign(persona=labels, persona_name=model.profiles_["name"].to_numpy()[labels])
+        yield rows.assign(persona=labels, persona_name=names[labels])
+
+
+def _identifier_columns(skipped: dict[Hashable, str], table: Any) -> list[Hashable]:
+    """Return the table's columns that the fit skipped as identifiers or on request."""
+    from segflow.tables.names import similar_column
+    from segflow.tables.skip_reasons import SkipReason
+
+    # Results and saved files hold the value of each reason.
+    reasons = {reason.value for reason in SkipReason if reason.is_identifier or reason is SkipReason.ON_REQUEST}
+    found = [similar_column(table.columns, name) for name, reason in skipped.items() if reason in reasons]
+    return [column for column in found if column is not None]

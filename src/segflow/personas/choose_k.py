@@ -1,167 +1,139 @@
-"""Choose k, and say whether the groups are really there."""
+"""Choose the number of personas: by the elbow, by stability, or automatically."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from segflow.personas.kmeans import Fit, Points, Stability, best_fit, refits, stability
-from segflow.personas.structure import LEAD, Evidence, silhouette
+from segflow.errors import InputError, check_choice, check_count
+from segflow.personas.candidates import TINY_SHARE, Candidates
+from segflow.personas.notes import NoClearElbow
+from segflow.personas.verdict import is_reproducible, natural_k
+from segflow.support.notes import Note
 
-TINY = 0.01
-"""A persona with less of the customers is tiny."""
+RULES = ("auto", "elbow", "stability")
 
-_SURVIVES, _REPRODUCIBLE = 0.8, 0.85  # adjusted Rand index of natural groups, and of groups with no other evidence
-_RESAMPLES, _MOST_RESAMPLES = 10, 60
-_NEAR_BEST = 0.9  # of the best gain in ICL
-_USEFUL, _NEAR_ELBOW = range(3, 9), 2
+MAX_K = 100
 
-EXPLANATIONS = {
-    "natural": "These groups are really there: the customers fall into distinct clusters, which survive resampling.",
-    "reproducible": "The data shows no distinct clusters at this k, but resamples cut it in the same places. "
-    "The personas are a dependable way to divide a continuum.",
-    "constructive": "The data shows no distinct clusters at this k, and resamples cut it in different places. "
-    "The personas are one convenient division among many, not a discovery.",
-}
+# An elbow is clear if it lies below the chord by more than this share of the curve's whole fall.
+_CLEAR_ELBOW_DEPTH = 0.02
 
+# Under the stability rule, a k nearly ties with the best if its centers drift at most this many times as much.
+_NEAR_TIE_FACTOR = 2
+_ROUNDING_ERROR = 1e-12
 
-class Candidate:
-    """One k on the sample. Each measure is taken when it is first needed."""
+# Without natural clusters, the automatic rule prefers a number of personas that people can work with, near the elbow.
+_PRACTICAL_KS = range(3, 9)
+_MAX_STEPS_FROM_ELBOW = 2
 
-    def __init__(self, search: "Search", k: int) -> None:
-        self.search, self.k = search, k
-        self._random = np.random.default_rng([search.seed, k])
-        self.refits = refits(search.points, k, _RESAMPLES, self._random)
-        self.fit = best_fit(search.points, k, self.refits, self._random)
-        self.stability: Stability = stability(search.points, self.fit, self.refits)
-
-    @cached_property
-    def smallest(self) -> float:
-        weights = self.search.points.weights
-        return float(np.bincount(self.fit.labels, weights, self.k).min() / weights.sum())
-
-    @cached_property
-    def gain(self) -> float:
-        """The ICL for each row, above that of one group."""
-        evidence = self.search.evidence
-        return (evidence.icl(self.fit.centers) - self.search.one_group_icl) / len(evidence.places)
-
-    @cached_property
-    def silhouette(self) -> float:
-        return silhouette(self.search.evidence.places, self.fit.centers)
-
-    @cached_property
-    def stands_apart(self) -> bool:
-        """A tiny group needs stronger evidence, or a few odd rows would do."""
-        random = np.random.default_rng([self.search.seed, self.k, 1])
-        return self.search.evidence.leads_by(3 * LEAD if self.smallest < TINY else LEAD, self.fit.centers, random)
-
-    def reaches(self, rand: float) -> bool:
-        """Tell whether the Rand index is this high. A close call gets more resamples, so that no seed decides it."""
-        while (
-            self.search.patient
-            and len(self.refits) < _MOST_RESAMPLES
-            and abs(self.stability.rand - rand) < 2.5 * self.stability.error
-        ):
-            self.refits += refits(self.search.points, self.k, _RESAMPLES, self._random)
-            self.stability = stability(self.search.points, self.fit, self.refits)
-        return self.stability.rand >= rand
-
-    def is_distinct(self) -> bool:
-        """Tell whether the groups survive the bootstrap, and stand further apart than chance would put them."""
-        return self.reaches(_SURVIVES) and self.gain > 0 and self.stands_apart
+# A margin above tiny, because the whole table will not be divided exactly as the sample is.
+_SAFE_SHARE = 1.25 * TINY_SHARE
 
 
-class Search:
-    """The sample, and the values of k that were tried on it."""
+@dataclass(frozen=True)
+class KOptions:
+    """The rule that chooses k from ``least`` to ``most``. For a given k there is no rule, and both ends are that k."""
 
-    def __init__(self, points: Points, evidence: Evidence, seed: int, *, patient: bool) -> None:
-        self.points, self.evidence, self.seed, self.patient = points, evidence, seed, patient
-        self.whole = Fit.at(np.average(points.places, 0, points.weights)[None], points.places, points.weights)
-        self._tried: dict[int, Candidate] = {}
+    rule: str | None
+    least: int
+    most: int
 
-    def __getitem__(self, k: int) -> Candidate:
-        if k not in self._tried:
-            self._tried[k] = Candidate(self, k)
-        return self._tried[k]
-
-    @cached_property
-    def one_group_icl(self) -> float:
-        return self.evidence.icl(self.whole.centers)
-
-    def scores(self, ks: Sequence[int]) -> pd.DataFrame:
-        """Tabulate the measures."""
-        rows = {
-            k: {
-                "ss_ratio": 1 - self[k].fit.inertia / self.whole.inertia,
-                "stability": self[k].stability.ratio,
-                "adjusted_rand": self[k].stability.rand,
-                "jaccard": self[k].stability.jaccard.min(),
-                "silhouette": self[k].silhouette,
-                "smallest": self[k].smallest,
-            }
-            for k in ks
-        }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("k")
-
-    def natural(self, ks: Sequence[int]) -> int | None:
-        """Return the number of distinct groups, if the data has any.
-
-        It is the k with the best ICL. One that is nearly as good takes its place if it is both more stable and better
-        separated, because a mixture gains a little by splitting any group that is not Gaussian.
-        """
-        ranked = sorted((self[k] for k in ks), key=lambda candidate: -candidate.gain)
-        chosen = None
-        for rival in ranked:
-            if rival.gain < _NEAR_BEST * ranked[0].gain:
-                break
-            beats = chosen is None or (
-                rival.stability.rand > chosen.stability.rand and rival.silhouette > chosen.silhouette
-            )
-            if beats and rival.is_distinct():
-                chosen = rival
-        return None if chosen is None else chosen.k
-
-    def verdict(self, k: int, ks: Sequence[int]) -> str:
-        """Judge one k. If it was given, its neighbors show whether it is the natural one."""
-        around = ks if len(ks) > 1 else range(max(k - 1, 2), min(k + 1, len(self.points.places)) + 1)
-        if self[k].is_distinct() and self.natural(around) == k:
-            return "natural"
-        return "reproducible" if self[k].reaches(_REPRODUCIBLE) else "constructive"
-
-    def choose(self, rule: str, ks: Sequence[int], tick: Callable[[], None]) -> tuple[int, list[str]]:
-        """Try every k, and return the one that the rule picks, with any remarks."""
-        costs = {1: self.whole.inertia}
-        for k in ks:
-            costs[k] = self[k].fit.inertia
-            tick()
-        if rule == "stability":
-            # Even centers that are truly stable wander in proportion to k, as each rests on fewer rows.
-            wander = {k: (1 - self[k].stability.ratio) / k for k in ks}
-            return max(k for k in ks if wander[k] <= 2 * min(wander.values()) + 1e-12), []
-        if rule == "auto" and (natural := self.natural(ks)) is not None:
-            return natural, []
-        bend, clear = elbow(costs)
-        remarks = [] if clear else ["No clear elbow: each further persona explains about as much as the last."]
-        if rule == "elbow":
-            return bend, remarks
-        # A margin above tiny, because the whole table will not be divided exactly as the sample is.
-        nearest = sorted(ks, key=lambda k: (self[k].smallest < 1.25 * TINY, abs(k - bend), k))
-        near = (k for k in nearest if k in _USEFUL and (abs(k - bend) <= _NEAR_ELBOW or bend not in _USEFUL))
-        stable = (k for k in near if self[k].smallest >= 1.25 * TINY and self[k].reaches(_REPRODUCIBLE))
-        return next(stable, nearest[0]), remarks
+    @classmethod
+    def checked(cls, k: Any, k_range: Any) -> "KOptions":
+        """Check the estimator's ``k`` and ``k_range``."""
+        if isinstance(k, str):
+            check_choice("k, unless it is a number,", k, RULES)
+        else:
+            check_count("k", k, 2)
+        least, most = _checked_range(k_range)
+        options = cls(k, least, most) if isinstance(k, str) else cls(None, int(k), int(k))
+        if options.most > MAX_K:
+            raise InputError(f"k is past the limit of {MAX_K} personas. For more clusters, use scikit-learn's KMeans.")
+        return options
 
 
-def elbow(costs: dict[int, float]) -> tuple[int, bool]:
-    """Return the k above 1 whose cost lies farthest below the curve's chord, and whether it stands out at all.
+@dataclass(frozen=True)
+class Choice:
+    """The chosen k, and anything that the user should know about the choice."""
+
+    k: int
+    notes: list[Note] = field(default_factory=list)
+
+
+class Elbow(NamedTuple):
+    """Where the curve of inertia against k bends most, and whether it bends enough to matter."""
+
+    k: int
+    is_clear: bool
+
+
+def choose_k(candidates: Candidates, rule: str | None, ks: Sequence[int]) -> Choice:
+    """Pick one of ``ks`` by the rule. Without a rule, ``ks`` holds only the k that was given."""
+    if rule is None:
+        return Choice(ks[0])
+    if rule == "stability":
+        return Choice(_most_stable_k(candidates, ks))
+    if rule == "auto":
+        natural = natural_k(candidates, ks)
+        if natural is not None:
+            return Choice(natural)
+
+    inertias = {1: candidates.one_cluster.inertia} | {k: candidates[k].clustering.inertia for k in ks}
+    bend = elbow(inertias)
+    notes: list[Note] = [] if bend.is_clear else [NoClearElbow()]
+    if rule == "elbow":
+        return Choice(bend.k, notes)
+    return Choice(_practical_k(candidates, ks, bend.k), notes)
+
+
+def elbow(inertias: dict[int, float]) -> Elbow:
+    """Find the k above 1 whose inertia lies farthest below the chord between the two ends of the curve.
 
     Examples
     --------
-    >>> elbow(dict(enumerate([160, 100, 50, 12, 11, 10, 9], 1)))
-    (4, True)
+    >>> elbow({1: 160, 2: 100, 3: 50, 4: 12, 5: 11, 6: 10, 7: 9})
+    Elbow(k=4, is_clear=True)
     """
-    ks, cost = np.array(list(costs)), np.array(list(costs.values()), float)
-    below = np.interp(ks, ks[[0, -1]], cost[[0, -1]]) - cost
-    at = 1 + int(below[1:].argmax())
-    return int(ks[at]), bool(below[at] > 0.02 * (cost[0] - cost[-1]))
+    ks = np.array(list(inertias))
+    curve = np.array(list(inertias.values()), float)
+    chord = np.interp(ks, [ks[0], ks[-1]], [curve[0], curve[-1]])
+    depths = chord - curve
+    deepest = 1 + int(depths[1:].argmax())
+    fall = curve[0] - curve[-1]
+    return Elbow(int(ks[deepest]), bool(depths[deepest] > _CLEAR_ELBOW_DEPTH * fall))
+
+
+def _most_stable_k(candidates: Candidates, ks: Sequence[int]) -> int:
+    """Return the k whose centers drift least in resamples, or the largest k that nearly ties with it."""
+    # Even centers that are truly stable drift in proportion to k, as each rests on fewer rows.
+    drift = {k: (1 - candidates[k].stability.center_ratio) / k for k in ks}
+    near_tie = _NEAR_TIE_FACTOR * min(drift.values()) + _ROUNDING_ERROR
+    return max(k for k in ks if drift[k] <= near_tie)
+
+
+def _practical_k(candidates: Candidates, ks: Sequence[int], elbow_k: int) -> int:
+    """Return the reproducible, practical k nearest the elbow, or else the nearest k. Avoid tiny personas."""
+    without_tiny = [k for k in ks if candidates[k].smallest_share >= _SAFE_SHARE]
+    nearest_first = sorted(without_tiny or ks, key=lambda k: (abs(k - elbow_k), k))
+    if without_tiny:
+        for k in nearest_first:
+            if _is_practical(k, elbow_k) and is_reproducible(candidates[k]):
+                return k
+    return nearest_first[0]
+
+
+def _is_practical(k: int, elbow_k: int) -> bool:
+    """Tell whether k is in the practical range, and near the elbow too if that is in the range."""
+    if k not in _PRACTICAL_KS:
+        return False
+    return elbow_k not in _PRACTICAL_KS or abs(k - elbow_k) <= _MAX_STEPS_FROM_ELBOW
+
+
+def _checked_range(k_range: Any) -> tuple[int, int]:
+    ends = list(k_range) if isinstance(k_range, Iterable) else []
+    is_pair_of_integers = len(ends) == 2 and all(isinstance(end, Integral) for end in ends)
+    if not is_pair_of_integers or not 2 <= ends[0] <= ends[1]:
+        raise InputError(f"k_range must be the least and the greatest k, such as (2, 14), not {k_range!r}.")
+    return int(ends[0]), int(ends[1])

@@ -1,39 +1,132 @@
-"""A table of customers, read once: its columns' values, their encoding, and the rows' weights."""
+"""Read a table of customers once: the values of its columns, their encoding, and the weights of its rows."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from segflow.errors import InputError, listing
-from segflow.personas.encoding import Feature, encode, fit_feature, weighted
+from segflow.personas.encoding import CHUNK_ROWS, Feature, apply_column_weights, encode, find_fitted, fit_feature
+from segflow.personas.notes import ConstantColumns
 from segflow.segments.counts import Attribute, select
 from segflow.segments.grouping import weights_of
-from segflow.support.partitions import is_dask, sample
+from segflow.support.notes import Note, notes_on
+from segflow.support.partitions import check_column_name, in_memory, is_dask
 from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Column, Values, check_kinds, classify
-from segflow.tables.names import check_table, find_column, suggests
+from segflow.tables.names import check_table, suggests
+from segflow.tables.skip_reasons import SkipReason
 
 MAX_CELLS = 10**9
-"""Most rows times encoded columns that are fitted in memory."""
+"""The most rows times coordinates that are fitted in memory."""
 
 MAX_WIDTH = 2_000
+"""The most coordinates that a row may have."""
 
-SAMPLE = 5_000
-"""Rows on which k is chosen and the bootstrap is run."""
+SAMPLE_ROWS = 5_000
+"""The number of rows on which k is chosen and the bootstrap is run."""
 
-CHUNK = 20_000
-"""Rows that are encoded at a time."""
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Unreadable(Enum):
+    """Why a column that is only profiled was skipped, where one that is clustered on would be refused."""
+
+    MIXED_STYLES = "its cells fit two styles, or mix them"
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """The estimator's parameters that say how a table is read and encoded, as the caller gave them."""
+
+    columns: Any
+    kinds: Any
+    column_weights: Any
+    standardize: bool
+
+
+@dataclass
+class Customers:
+    """The rows that are fitted. Every usable column is profiled, and those that have a feature are clustered on."""
+
+    header: list[Hashable]  # the names of all the table's columns
+    weights: np.ndarray
+    weight_column: Hashable | None
+    dask_table: Any  # the Dask DataFrame of which these rows are a sample, or None if they are the whole table
+    notes: list[Note]
+    columns: list[Column] = field(default_factory=list)
+    values: dict[Hashable, Values] = field(default_factory=dict)
+    skipped: dict[Hashable, SkipReason | Unreadable] = field(default_factory=dict)
+    features: list[Feature] = field(default_factory=list)
+
+    def random_rows(self, size: int, seed: int) -> np.ndarray:
+        """Return the positions of up to ``size`` random rows that weigh something. A small table gives them all."""
+        rows = np.flatnonzero(self.weights)
+        if len(rows) <= SAMPLE_ROWS:
+            return rows
+        return np.random.default_rng(seed).permutation(rows)[:size]
+
+    def coordinates(self, rows: np.ndarray) -> np.ndarray:
+        """Encode some rows, a chunk at a time, so that the result is the only large array."""
+        coordinates = np.empty((len(rows), self.width))
+
+        def fill_chunk(start: int) -> None:
+            chunk = slice(start, start + CHUNK_ROWS)
+            coordinates[chunk] = encode(self.features, self.values, rows[chunk])
+
+        each(fill_chunk, range(0, len(rows), CHUNK_ROWS))
+        return coordinates
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates of an encoded row."""
+        return sum(feature.width for feature in self.features)
+
+    @cached_property
+    def attributes(self) -> list[Attribute]:
+        """How each column is counted for the profiles."""
+        return _each_column(self, lambda column: Attribute.of(column, self.values[column.name]), self.columns)
+
+
+def read_for_fit(X: Any, sample_weight: Any, options: TableOptions, seed: int) -> Customers:
+    """Decide what each column is, read it, and fit the encoding of those that are to be clustered on."""
+    table, customers = _read_rows(X, sample_weight, seed)
+    requested = select(customers.header, options.columns, [customers.weight_column])
+    kinds = check_kinds(options.kinds, customers.header)
+    # An array has no identifiers, and raw numbers are raw even in a column that has only two of them.
+    if not options.standardize or not _is_data_frame(X):
+        kinds = _plain_numbers(table) | kinds
+    _read_columns(customers, table, kinds, required=requested, fitted={})
+    _fit_features(customers, requested, options)
+    _check_size(customers)
+    return customers
+
+
+def read_for_update(X: Any, sample_weight: Any, options: TableOptions, seed: int, features: list[Feature]) -> Customers:
+    """Read newer rows. The columns of ``features`` are read and encoded as before, and the others are read afresh."""
+    table, customers = _read_rows(X, sample_weight, seed)
+    fitted = {find_fitted(feature.column, table): feature.column for feature in features}
+    kinds = kinds_in(table, options.kinds)
+    if not options.standardize:
+        kinds = _plain_numbers(table) | kinds
+    _read_columns(customers, table, kinds, required=[], fitted=fitted)
+    customers.features = features
+    _check_size(customers)
+    return customers
 
 
 def as_table(X: Any, columns: list[Hashable] | None = None) -> Any:
-    """Return a DataFrame. An array takes the names ``columns`` if it has as many, and else 0, 1, 2, ..."""
-    if isinstance(X, pd.DataFrame | pd.Series) or is_dask(X):
-        return X.to_frame(0 if X.name is None else X.name) if isinstance(X, pd.Series) else X
+    """Return a pandas or Dask DataFrame. The columns of an array are named ``columns``, or else 0, 1, 2, ..."""
+    if _is_data_frame(X):
+        return X
+    if isinstance(X, pd.Series):
+        return X.to_frame(0 if X.name is None else X.name)
     try:
         table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
     except (TypeError, ValueError):
@@ -47,109 +140,106 @@ def as_table(X: Any, columns: list[Hashable] | None = None) -> Any:
     return table
 
 
-@dataclass
-class Customers:
-    """Every usable column is read and profiled. Those with a feature are clustered on."""
-
-    available: list[Hashable]
-    columns: list[Column]
-    values: dict[Hashable, Values]
-    features: list[Feature]
-    weights: np.ndarray
-    weight_column: Hashable | None
-    skipped: dict[Hashable, str]
-    notes: list[str]
-
-    @classmethod
-    def read(
-        cls, X: Any, sample_weight: Any, settings: dict[str, Any], seed: int, features: list[Feature] | None = None
-    ) -> "Customers":
-        """Read a table, or a sample of a Dask DataFrame. Given ``features``, their columns are read as before."""
-        table = as_table(X)
-        if is_dask(table) and pd.api.types.is_list_like(sample_weight):
-            raise InputError("sample_weight must name a column when X is a Dask DataFrame.")
-        table = check_table("X", sample("X", table, seed) if is_dask(table) else table)
-        weight_column, given = weights_of(sample_weight, table, "sample_weight")
-        weights = np.ones(len(table)) if given is None else given
-        if not weights.any():
-            raise InputError("sample_weight is all zero. At least one weight must be positive.")
-        available = list(table)
-        known = {
-            find_column(available, feature.column.name, "a fitted column"): feature.column for feature in features or ()
-        }
-        asked = list(known) or select(available, settings["columns"], [weight_column])
-        kinds = (
-            {name: kind for name, kind in (settings["kinds"] or {}).items() if name in table}
-            if known
-            else check_kinds(settings["kinds"], available)
-        )
-        # An array has no identifiers, and raw numbers are raw even where there are only two.
-        raw = not settings["standardize"] or not (isinstance(X, pd.DataFrame) or is_dask(X))
-
-        def column_of(name: Hashable) -> tuple[Column, Values]:
-            if name in known:
-                return known[name], known[name].read(table[name])
-            is_raw = raw and table[name].dtype.kind in "iuf" and (isinstance(name, int) or suggests(name) is None)
-            try:
-                return classify(name, table[name], kinds.get(name, "numeric" if is_raw else None))
-            except InputError:
-                if name in asked:
-                    raise
-                return Column(name, "skip", reason="its cells fit two styles, or mix them"), np.zeros(0)
-
-        found = each(column_of, [name for name in available if name != weight_column], threaded=len(table) > LONG)
-        skipped = {column.name: column.reason.value for column, _ in found if column.kind == "skip"}
-        notes = [*table.attrs.get("notes", ()), *(note for column, _ in found for note in column.notes)]
-        columns = [column for column, _ in found if column.kind != "skip"]
-        values = {column.name: cells for column, cells in found if column.kind != "skip"}
-        if features is None:
-            wanted = [column for column in columns if column.name in asked]
-            fits = each(
-                lambda column: fit_feature(column, values[column.name], weights, settings["standardize"]),
-                wanted,
-                threaded=len(table) > LONG,
-            )
-            flat = [column.name for column, feature in zip(wanted, fits, strict=True) if feature is None]
-            notes += [f"Not clustered on, because they hardly vary: {listing(flat)}."] if flat else []
-            features = weighted(
-                [feature for feature in fits if feature is not None], settings["column_weights"], available
-            )
-        _check_size(features, len(table), skipped)
-        return cls(available, columns, values, features, weights, weight_column, skipped, notes)
-
-    def sample(self, size: int, seed: int) -> np.ndarray:
-        """Return the positions of up to ``size`` rows that weigh something, in random order."""
-        rows = np.flatnonzero(self.weights)
-        return rows if len(rows) <= SAMPLE else np.random.default_rng(seed).permutation(rows)[:size]
-
-    def places(self, rows: np.ndarray) -> np.ndarray:
-        """Encode rows, a chunk at a time, so that the result is the only large array."""
-        places = np.empty((len(rows), sum(feature.width for feature in self.features)))
-
-        def fill(start: int) -> None:
-            places[start : start + CHUNK] = encode(self.features, self.values, rows[start : start + CHUNK])
-
-        each(fill, range(0, len(rows), CHUNK))
-        return places
-
-    @cached_property
-    def attributes(self) -> list[Attribute]:
-        """How each column is counted for the profiles."""
-        return each(
-            lambda column: Attribute.of(column, self.values[column.name]),
-            self.columns,
-            threaded=len(self.weights) > LONG,
-        )
+def kinds_in(table: Any, kinds: Any) -> dict[Hashable, Any]:
+    """Return the entries of the estimator's ``kinds`` for the columns that a later table still has."""
+    return {name: kind for name, kind in (kinds or {}).items() if name in table.columns}
 
 
-def _check_size(features: list[Feature], rows: int, skipped: dict[Hashable, str]) -> None:
-    if not features:
+def row_weights(sample_weight: Any, table: pd.DataFrame) -> tuple[Hashable | None, np.ndarray]:
+    """Return the column that holds the weights, if one does, and each row's weight, which is 1 by default."""
+    column, weights = weights_of(sample_weight, table, "sample_weight")
+    return column, np.ones(len(table)) if weights is None else weights
+
+
+def _is_data_frame(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) or is_dask(X)
+
+
+def _read_rows(X: Any, sample_weight: Any, seed: int) -> tuple[pd.DataFrame, Customers]:
+    """Return the table, or a sample of a Dask DataFrame, and its customers with their weights but no columns yet."""
+    source = as_table(X)
+    check_column_name("sample_weight", sample_weight, source)
+    table = check_table("X", in_memory("X", source, seed))
+    weight_column, weights = row_weights(sample_weight, table)
+    if not weights.any():
+        raise InputError("sample_weight is all zero. At least one weight must be positive.")
+    dask_table = source if is_dask(source) else None
+    return table, Customers(list(table), weights, weight_column, dask_table, notes_on(table))
+
+
+def _plain_numbers(table: pd.DataFrame) -> dict[Hashable, str]:
+    """Give the kind "numeric" to each column of numbers whose name does not suggest what it holds."""
+    return {
+        name: "numeric"
+        for name, dtype in table.dtypes.items()
+        if dtype.kind in "iuf" and (isinstance(name, int) or suggests(name) is None)
+    }
+
+
+def _read_columns(
+    customers: Customers,
+    table: pd.DataFrame,
+    kinds: dict[Hashable, Any],
+    required: list[Hashable],
+    fitted: dict[Hashable, Column],
+) -> None:
+    """Add every column but the weights to the customers, or to those that they skip.
+
+    A ``fitted`` column is read as before. Any other is skipped if it cannot be read, unless it is ``required``.
+    """
+
+    def read_column(name: Hashable) -> tuple[Column, Values] | None:
+        if name in fitted:
+            return fitted[name], fitted[name].read(table[name])
+        try:
+            return classify(name, table[name], kinds.get(name))
+        except InputError:
+            if name in required:
+                raise
+            return None
+
+    names = [name for name in customers.header if name != customers.weight_column]
+    for name, outcome in zip(names, _each_column(customers, read_column, names), strict=True):
+        if outcome is None:
+            customers.skipped[name] = Unreadable.MIXED_STYLES
+            continue
+        column, values = outcome
+        customers.notes += column.notes
+        if column.reason is None:
+            customers.columns.append(column)
+            customers.values[column.name] = values
+        else:
+            customers.skipped[column.name] = column.reason
+
+
+def _fit_features(customers: Customers, requested: list[Hashable], options: TableOptions) -> None:
+    """Give the customers a feature for each of the ``requested`` columns that is usable and varies."""
+
+    def fit_column(column: Column) -> Feature | None:
+        return fit_feature(column, customers.values[column.name], customers.weights, options.standardize)
+
+    columns = [column for column in customers.columns if column.name in requested]
+    fits = _each_column(customers, fit_column, columns)
+    constant = tuple(column.name for column, feature in zip(columns, fits, strict=True) if feature is None)
+    if constant:
+        customers.notes.append(ConstantColumns(constant))
+    features = [feature for feature in fits if feature is not None]
+    customers.features = apply_column_weights(features, options.column_weights, customers.header)
+
+
+def _each_column(customers: Customers, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Apply a function to one item for each column, on several threads if the table is long."""
+    return each(function, items, threaded=len(customers.weights) > LONG)
+
+
+def _check_size(customers: Customers) -> None:
+    if not customers.features:
+        skipped = f" (skipped: {listing(customers.skipped)})" if customers.skipped else ""
         raise InputError(
-            "No column is left to cluster on, so there are no two distinct rows"
-            + (f" (skipped: {listing(skipped)})" if skipped else "")
-            + ". Use kinds to say what a column is."
+            f"No column is left to cluster on, so there are no two distinct rows{skipped}. "
+            "Use kinds to say what a column is."
         )
-    width = sum(feature.width for feature in features)
+    rows, width = len(customers.weights), customers.width
     if width > MAX_WIDTH or rows * width > MAX_CELLS:
         raise InputError(
             f"{rows:,} rows of {width:,} encoded columns are past the limit of {MAX_WIDTH:,} columns and "

@@ -1,32 +1,31 @@
-"""The scikit-learn estimator."""
+"""``Personas``, the scikit-learn estimator."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from functools import partial
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_limits
 
-from segflow.errors import InputError, check_choice, check_count
+from segflow.errors import InputError, check_count
 from segflow.personas import fitting, storage
-from segflow.personas.customers import Customers, as_table
-from segflow.personas.encoding import encode, read
+from segflow.personas.assignment import before_and_after, count_transitions, distances_to_centers, persona_of_rows
+from segflow.personas.choose_k import KOptions
+from segflow.personas.customers import TableOptions, as_table, kinds_in, read_for_fit, read_for_update
+from segflow.personas.encoding import clustered_names
 from segflow.personas.result import Fitted
 from segflow.segments.compare import by_group
 from segflow.segments.result import GroupComparison
 from segflow.segments.settings import Method, Request
-from segflow.support.partitions import is_dask, summed
+from segflow.support.partitions import is_lazy, map_partitions, summed
 from segflow.support.progress import progress_bar
-
-MAX_K = 100
 
 
 class NotFitted(InputError, NotFittedError):
@@ -39,19 +38,21 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     k
-        A number, or how to choose it within ``k_range``: ``"auto"``, ``"elbow"`` or ``"stability"``.
+        The number of personas, or the rule that chooses it: ``"auto"``, ``"elbow"`` or ``"stability"``.
+    k_range
+        The least and the greatest k that a rule tries.
     columns
-        Cluster on these. The table's other columns are still profiled.
+        The columns to cluster on. The table's other columns are still profiled.
     kinds
         What a column is, as in :func:`compare`.
     column_weights
         A weight for a column, or for a tuple of columns to share. The default is 1 each.
     standardize
-        False clusters the raw numbers.
+        Whether to standardize the numbers. With False, they are clustered as they are.
     random_state
-        The seed. The same one gives the same personas.
+        The seed. The same seed gives the same personas.
     progress
-        Show a progress bar.
+        Whether to show a progress bar.
 
     Attributes
     ----------
@@ -66,6 +67,8 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
     scores_
         For each k tried: ``ss_ratio``, ``stability``, ``adjusted_rand``, the weakest ``jaccard``, ``silhouette``, and
         the ``smallest`` persona's share.
+    skipped_, notes_
+        The reason for each column that was skipped, and notes on how the others were read.
     transitions_, moved_
         After :meth:`update`: the rows by old and new persona, and the rows that changed.
 
@@ -100,41 +103,46 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Personas":
         """Find the personas. ``sample_weight`` holds a weight for each row, or names a column."""
-        rule, k_range = self._checked_k()
-        steps = None if isinstance(rule, int) else k_range[1] - k_range[0] + 2
+        k_options = KOptions.checked(self.k, self.k_range)
+        seed = self._seed()
+        # A step for each k and one for the fit to all rows. A given k has too few steps to be worth counting.
+        ks_tried = k_options.most - k_options.least + 1
+        steps = None if k_options.rule is None else ks_tried + 1
         with progress_bar("Finding personas", steps, self.progress) as tick, _without_overhead():
-            customers = Customers.read(X, sample_weight, self.get_params(), self._seed())
-            self._keep(*fitting.fit(customers, X, rule, k_range, self._seed(), tick), X)
+            customers = read_for_fit(X, sample_weight, self._table_options(), seed)
+            fitted, labels = fitting.fit(customers, k_options, seed, tick)
+        self._set_fitted(fitted)
+        self.labels_ = self.predict(X) if labels is None else labels
         return self
 
     def predict(self, X: Any) -> Any:
         """Return each row's persona: an array, or a lazy Series for a Dask DataFrame."""
-        table = as_table(X, self.result_.columns)
-        if is_dask(table):
-            return table.map_partitions(_labels, self.result_, meta=("persona", "int64"))
-        return _labels(table, self.result_).to_numpy()
+        labels = map_partitions(self._as_table(X), persona_of_rows, self.result_, meta=("persona", "int64"))
+        return labels if is_lazy(labels) else labels.to_numpy()
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each row's encoded distance to each persona."""
-        features = self.result_.features
-        values = read([feature.column for feature in features], as_table(X, self.result_.columns))
-        return cdist(encode(features, values, slice(None)), self.result_.centers)
+        return distances_to_centers(self._as_table(X), self.result_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of :meth:`transform`."""
-        return np.array([f"persona {k}" for k in range(len(self.result_.centers))], object)
+        return np.array([f"persona {number}" for number in range(len(self.result_.centers))], object)
 
     def update(self, X: Any, sample_weight: Any = None) -> "Personas":
         """Fit again on newer rows, old customers included. Each persona keeps its number and its name."""
-        old, table = self.result_, as_table(X, self.result_.columns)
+        old = self.result_
+        table = self._as_table(X)
+        seed = self._seed()
         with progress_bar("Updating personas", None, self.progress), _without_overhead():
-            customers = Customers.read(table, sample_weight, self.get_params(), self._seed(), old.features)
-            new, labels = fitting.refit(customers, table, old, self._seed())
-            moves = table.map_partitions(_moves, old, new) if is_dask(table) else _moves(table, old, new)
-            counts = summed(moves, partial(_transitions, len(new.centers)))
-        self._keep(new, labels, table)
-        self.moved_ = moves[moves["before"] != moves["after"]]
-        self.transitions_ = pd.DataFrame(counts).rename_axis(index="before", columns="after")
+            customers = read_for_update(table, sample_weight, self._table_options(), seed, old.features)
+            new, labels = fitting.refit(customers, old, seed)
+            personas = map_partitions(table, before_and_after, old, new)
+            transitions = summed(personas, partial(count_transitions, k=len(new.centers)))
+        # Nothing is changed before this point, so a failed update leaves the estimator as it was.
+        self._set_fitted(new)
+        self.labels_ = self.predict(table) if labels is None else labels
+        self.moved_ = personas[personas["before"] != personas["after"]]
+        self.transitions_ = pd.DataFrame(transitions).rename_axis(index="before", columns="after")
         return self
 
     def compare(self, X: Any, **options: Any) -> GroupComparison:
@@ -142,65 +150,93 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
 
         Columns that were clustered on differ by construction, so they get no p-value.
         """
-        table = as_table(X, self.result_.columns)
-        method = Method(**{name: options.pop(name) for name in Method.__annotations__ if name in options})
-        baseline, clustered = options.pop("baseline", None), [feature.column.name for feature in self.result_.features]
-        by = "persona" if "persona" not in table.columns else "found persona"
-        kinds = {name: kind for name, kind in (self.kinds or {}).items() if name in table.columns}
-        request = Request(**{"kinds": kinds, **options})
-        return by_group(table.assign(**{by: self.predict(table)}), by, baseline, request, method, clustered)
+        table = self._as_table(X)
+        method_options = {field.name: options.pop(field.name) for field in fields(Method) if field.name in options}
+        method = Method(**method_options)
+        baseline = options.pop("baseline", None)
+        options.setdefault("kinds", kinds_in(table, self.kinds))
+        request = Request(**options)
+
+        by = "found persona" if "persona" in table.columns else "persona"
+        labelled = table.assign(**{by: self.predict(table)})
+        untested = clustered_names(self.result_.features)
+        return by_group(labelled, by, baseline, request, method, untested)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the personas as versioned JSON."""
-        storage.save(
-            path, self.get_params(), self.result_, np.zeros(0, int) if hasattr(self.labels_, "dask") else self.labels_
-        )
+        """Write the personas as versioned JSON. The lazy labels of a Dask DataFrame are left out."""
+        fitted = self.result_
+        labels = np.zeros(0, int) if is_lazy(self.labels_) else self.labels_
+        storage.save(path, storage.Saved(self.get_params(), fitted, labels))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Personas":
         """Read personas that :meth:`save` wrote."""
-        parameters, fitted, labels = storage.load(path)
-        personas = cls(**parameters)
-        personas._keep(fitted, labels, None)
-        return personas
+        saved = storage.load(path)
+        estimator = cls(**saved.parameters)
+        estimator._set_fitted(saved.personas)
+        estimator.labels_ = saved.labels
+        return estimator
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values, ready for JSON."""
-        moved = {"transitions": self.transitions_.to_numpy().tolist()} if hasattr(self, "transitions_") else {}
-        return self.result_.to_dict() | moved
+        findings = self.result_.to_dict()
+        if self._was_updated():
+            findings["transitions"] = self.transitions_.to_numpy().tolist()
+        return findings
 
     @property
     def result_(self) -> Fitted:
         """All that the fit found, as one frozen object."""
-        if "_fitted" not in vars(self):
+        if not self._is_fitted():
             raise NotFitted("These Personas are not fitted yet. Call fit first.")
         return self._fitted
 
     def __str__(self) -> str:
-        if "_fitted" not in vars(self):
+        if not self._is_fitted():
             return repr(self)
-        if not hasattr(self, "transitions_"):
+        if not self._was_updated():
             return repr(self._fitted)
-        counts = self.transitions_.to_numpy()
-        return f"{self._fitted!r}\nThe update moved {counts.sum() - counts.trace():,} of {counts.sum():,} customers."
+        transitions = self.transitions_.to_numpy()
+        customers = transitions.sum()
+        moved = customers - transitions.trace()
+        return f"{self._fitted!r}\nThe update moved {moved:,} of {customers:,} customers."
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        if "_fitted" not in vars(self):
+        if not self._is_fitted():
             return super()._repr_mimebundle_(**options)
         return {"text/plain": str(self), "text/html": self._fitted._repr_html_()}
 
-    def _keep(self, fitted: Fitted, labels: np.ndarray, X: Any) -> None:
+    def _is_fitted(self) -> bool:
+        return "_fitted" in vars(self)
+
+    def _was_updated(self) -> bool:
+        return hasattr(self, "transitions_")
+
+    def _set_fitted(self, fitted: Fitted) -> None:
+        """Keep a fit, and show its parts as the attributes that scikit-learn's users expect."""
         for stale in ("moved_", "transitions_", "feature_names_in_"):
             if hasattr(self, stale):
                 delattr(self, stale)
         self._fitted = fitted
-        self.k_, self.inertia_ = len(fitted.centers), fitted.inertia
-        self.verdict_, self.explanation_ = fitted.verdict, fitted.explanation
-        self.scores_, self.profiles_, self.centers_ = fitted.scores, fitted.profiles, fitted.typical
-        self.skipped_, self.notes_, self.n_features_in_ = fitted.skipped, fitted.notes, len(fitted.columns)
+        self.k_ = len(fitted.centers)
+        self.inertia_ = fitted.inertia
+        self.verdict_ = fitted.verdict
+        self.explanation_ = fitted.explanation
+        self.scores_ = fitted.scores
+        self.profiles_ = fitted.profiles
+        self.centers_ = fitted.typical
+        self.skipped_ = fitted.skipped
+        self.notes_ = fitted.notes
+        self.n_features_in_ = len(fitted.columns)
         if all(isinstance(name, str) for name in fitted.columns):
             self.feature_names_in_ = np.array(fitted.columns, object)
-        self.labels_ = self.predict(X) if is_dask(X) else labels
+
+    def _as_table(self, X: Any) -> Any:
+        """Return ``X`` as a DataFrame. An array takes the column names of the fitted table."""
+        return as_table(X, self.result_.columns)
+
+    def _table_options(self) -> TableOptions:
+        return TableOptions(self.columns, self.kinds, self.column_weights, self.standardize)
 
     def _seed(self) -> int:
         if self.random_state is None:
@@ -208,38 +244,12 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         check_count("random_state", self.random_state, 0)
         return int(self.random_state)
 
-    def _checked_k(self) -> tuple[int | str, tuple[int, int]]:
-        if isinstance(self.k, str):
-            check_choice("k, unless it is a number,", self.k, ("auto", "elbow", "stability"))
-        else:
-            check_count("k", self.k, 2)
-        ends = list(self.k_range) if isinstance(self.k_range, Iterable) else []
-        if len(ends) != 2 or not all(isinstance(end, Integral) for end in ends) or not 2 <= ends[0] <= ends[1]:
-            raise InputError(f"k_range must be the least and the greatest k, such as (2, 14), not {self.k_range!r}.")
-        if (ends[1] if isinstance(self.k, str) else self.k) > MAX_K:
-            raise InputError(f"k is past the limit of {MAX_K} personas. For more clusters, use scikit-learn's KMeans.")
-        return self.k if isinstance(self.k, str) else int(self.k), (int(ends[0]), int(ends[1]))
-
 
 @contextmanager
 def _without_overhead() -> Iterator[None]:
-    """A fit is many small runs of k-means. Idle BLAS threads would spin against them, and the input is checked."""
+    """Speed up the many small runs of k-means that a fit consists of.
+
+    Idle BLAS threads would spin against scikit-learn's own, and its checks would repeat ours on every run.
+    """
     with threadpool_limits(1, "blas"), config_context(assume_finite=True, skip_parameter_validation=True):
         yield
-
-
-def _labels(table: pd.DataFrame, fitted: Fitted) -> pd.Series:
-    values = read([feature.column for feature in fitted.features], table)
-    return pd.Series(
-        fitting.label(fitted.features, fitted.centers, values, len(table))[0], table.index, "int64", "persona"
-    )
-
-
-def _moves(table: pd.DataFrame, old: Fitted, new: Fitted) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"before": _labels(table, old).to_numpy(), "after": _labels(table, new).to_numpy()}, table.index
-    )
-
-
-def _transitions(k: int, moves: pd.DataFrame) -> np.ndarray:
-    return np.bincount(moves["before"] * k + moves["after"], minlength=k * k).reshape(k, k)

@@ -1,178 +1,161 @@
-"""From a table to personas: read the columns, choose k on a sample, fit all rows, and describe."""
+"""The steps of a fit and of an update: choose k on a sample, fit all rows, number the personas and describe them."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.spatial.distance import cdist
 
-from segflow.errors import InputError
 from segflow.flows.transport import transport
-from segflow.personas.choose_k import Search
-from segflow.personas.customers import CHUNK, SAMPLE, Customers
-from segflow.personas.encoding import Feature, encode, read
-from segflow.personas.kmeans import Fit, Points, lloyd, nearest, stability
-from segflow.personas.naming import describe
+from segflow.personas.candidates import RESAMPLES, Candidates
+from segflow.personas.choose_k import Choice, KOptions, choose_k
+from segflow.personas.counting import Totals, count_by_persona, persona_weights
+from segflow.personas.customers import SAMPLE_ROWS, Customers
+from segflow.personas.encoding import clustered_names
+from segflow.personas.kmeans import Clustering, Points, lloyd, nearest_centers, tightest
+from segflow.personas.profiles import describe
 from segflow.personas.result import Fitted
-from segflow.personas.structure import Evidence
-from segflow.segments.counts import Counts, sizes_of
-from segflow.segments.grouping import weights_of
-from segflow.segments.tally import Rows, weight_in
+from segflow.personas.sample import draw_sample
+from segflow.personas.stability import measure_stability
+from segflow.personas.verdict import verdict_on
 from segflow.support.notes import worded
-from segflow.support.partitions import is_dask, summed
-from segflow.support.threads import LONG, each
-from segflow.tables.kinds import Values
 
-_MEDIUM = 50_000  # rows on which the best start for a larger table is picked
-_BETTER = 0.98  # an update keeps its course unless a fresh fit has this much of its inertia, or less
+# The starts for a table that is larger than the sample are compared on this many rows.
+_ROWS_TO_COMPARE_STARTS = 50_000
 
+# The run on all rows has a budget of rows times iterations. It starts close to its end, so few iterations suffice.
+_ROW_ITERATIONS = 4e7
+_MIN_ITERATIONS = 10
+_MAX_ITERATIONS = 300
 
-def label(
-    features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's nearest center and the squared distance, a chunk at a time."""
-    chunks = [slice(start, start + CHUNK) for start in range(0, max(count, 1), CHUNK)]
-    parts = each(lambda rows: nearest(encode(features, values, rows), centers), chunks)
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+# An update leaves the old centers only for a fresh fit that has less than this share of their inertia.
+_CLEARLY_TIGHTER = 0.98
 
+# Sizes and coordinates are rounded before they are sorted, so that rounding errors do not break ties.
+_SORTING_DECIMALS = 9
 
-def search_on(customers: Customers, seed: int, most: int, *, patient: bool) -> Search:
-    """Draw the sample. Where that loses distinct rows that ``most`` personas would need, take every row."""
-    for size in (SAMPLE, len(customers.weights)):
-        rows = customers.sample(size, seed)
-        points = Points.of(customers.places(rows), customers.weights[rows])
-        if len(points.places) >= most or len(rows) < size:
-            break
-    return Search(points, Evidence.of(customers.features, customers.values, rows[:SAMPLE]), seed, patient=patient)
+# A row that is equally near to two centers changes sides when they swap numbers, so renumbering might never settle.
+_MAX_RENUMBERINGS = 3
 
 
-def fit(
-    customers: Customers, source: Any, rule: int | str, k_range: tuple[int, int], seed: int, tick: Callable[[], None]
-) -> tuple[Fitted, np.ndarray]:
-    """Find the personas. ``source`` is the whole table, of which ``customers`` may be a sample."""
-    least, most = (rule, rule) if isinstance(rule, int) else k_range
-    search = search_on(customers, seed, least, patient=not isinstance(rule, int))
-    distinct = _check_distinct(search, least)
-    ks = range(least, min(most, distinct) + 1)
-    k, remarks = (rule, []) if isinstance(rule, int) else search.choose(rule, ks, tick)
-    centers = _on_all_rows(customers, [search[k].fit.centers, *search[k].refits[:10]], seed)
+class Fit(NamedTuple):
+    """The personas, and the persona of each row unless the table is a Dask DataFrame."""
 
-    # Personas are numbered by size. The sample nearly always gives the order, and all rows settle it.
-    centers = centers[np.lexsort(centers.T[::-1].round(9))]
-    sizes = np.bincount(nearest(search.points.places, centers)[0], search.points.weights, k)
-    for _ in range(3):
-        centers = centers[np.argsort(-sizes.round(9), kind="stable")]
-        counted, labels = _count(customers, source, centers)
-        sizes = weight_in(counted.census.sizes)[:, 0]
-        if (np.diff(sizes.round(9)) <= 0).all():
-            break
+    personas: Fitted
+    labels: np.ndarray | None
+
+
+def fit(customers: Customers, options: KOptions, seed: int, tick: Callable[[], None]) -> Fit:
+    """Find the personas. ``tick`` is called after each k that is tried, and once more after the fit to all rows."""
+    sample = draw_sample(customers, options.least, seed)
+    candidates = Candidates(sample, seed, settle_close_calls=options.rule is not None)
+    ks = range(options.least, min(options.most, len(sample.points)) + 1)
+    for k in ks:
+        candidates.fit(k)
+        tick()
+    choice = choose_k(candidates, options.rule, ks)
+
+    chosen = candidates[choice.k]
+    starts = [chosen.clustering.centers, *chosen.bootstrap_centers[:RESAMPLES]]
+    centers = _fit_all_rows(customers, _best_start(customers, starts, seed))
+    centers, totals = _number_by_size(customers, sample.points, centers)
     tick()
-    return _fitted(customers, search, ks, centers, counted, None, remarks), labels
+    return _judge_and_describe(customers, candidates, ks, choice, centers, totals)
 
 
-def refit(customers: Customers, source: Any, old: Fitted, seed: int) -> tuple[Fitted, np.ndarray]:
-    """Fit newer rows, and give each persona the number and the name of the old one that it is nearest to."""
+def refit(customers: Customers, old: Fitted, seed: int) -> Fit:
+    """Fit newer rows, and give each persona the number and the name of the old one that it matches."""
     k = len(old.centers)
-    search = search_on(customers, seed, k, patient=False)
-    _check_distinct(search, k)
-    places, weights = search.points.places, search.points.weights
-    carried_on = Fit.at(lloyd(places, weights, old.centers, tol=0), places, weights)
-    start = search[k].fit.centers if search[k].fit.inertia < _BETTER * carried_on.inertia else old.centers
-    centers = _on_all_rows(customers, [start], seed)
-    plan = transport(np.ones(k), np.ones(k), cdist(old.centers, centers, "sqeuclidean")).plan
-    centers = centers[plan.loc[plan["flow"] > 0.5, "target"]]
-    counted, labels = _count(customers, source, centers)
-    return _fitted(customers, search, [k], centers, counted, old.profiles["name"].tolist(), []), labels
+    sample = draw_sample(customers, k, seed)
+    candidates = Candidates(sample, seed, settle_close_calls=False)
+
+    start = _start_of_update(sample.points, old.centers, fresh=candidates[k].clustering)
+    centers = _number_as_before(old.centers, _fit_all_rows(customers, start))
+    totals = count_by_persona(customers, centers)
+    names = old.profiles["name"].tolist()
+    return _judge_and_describe(customers, candidates, [k], Choice(k), centers, totals, names)
 
 
-def _check_distinct(search: Search, k: int) -> int:
-    distinct = len(search.points.places)
-    if distinct < k:
-        raise InputError(f"{k} personas need {k} distinct rows, but the table has {distinct} distinct rows. Lower k.")
-    return distinct
+def _best_start(customers: Customers, starts: list[np.ndarray], seed: int) -> np.ndarray:
+    """Return the centers that do best on more rows than the sample. The first start is the best on the sample."""
+    if np.count_nonzero(customers.weights) <= SAMPLE_ROWS:
+        return starts[0]
+    rows = customers.random_rows(_ROWS_TO_COMPARE_STARTS, seed)
+    coordinates, weights = customers.coordinates(rows), customers.weights[rows]
+    improved = (lloyd(coordinates, weights, start) for start in starts)
+    return tightest(improved, coordinates, weights).centers
 
 
-def _on_all_rows(customers: Customers, starts: list[np.ndarray], seed: int) -> np.ndarray:
-    """Run k-means on all rows, from the first start or from the one that does best on more rows than the sample."""
-    rows, start = np.flatnonzero(customers.weights), starts[0]
-    if len(rows) > SAMPLE and len(starts) > 1:
-        some = customers.sample(_MEDIUM, seed)
-        places, weights = customers.places(some), customers.weights[some]
-        start = min(
-            (Fit.at(lloyd(places, weights, centers), places, weights) for centers in starts),
-            key=lambda fit: fit.inertia,
-        ).centers
-    steps = int(np.clip(4e7 / len(rows), 10, 300))
-    return lloyd(customers.places(rows), customers.weights[rows], start, tol=0, max_iter=steps, copy_x=False)
+def _start_of_update(points: Points, old_centers: np.ndarray, fresh: Clustering) -> np.ndarray:
+    """Return the old centers, unless a fresh fit to the sample is clearly tighter than one that starts from them."""
+    continued_centers = lloyd(points.coordinates, points.weights, old_centers, tol=0)
+    continued = Clustering.around(continued_centers, points.coordinates, points.weights)
+    if fresh.inertia < _CLEARLY_TIGHTER * continued.inertia:
+        return fresh.centers
+    return old_centers
 
 
-@dataclass(frozen=True)
-class _Counted:
-    census: Counts
-    inertia: float
-
-    def __add__(self, other: "_Counted") -> "_Counted":
-        return _Counted(self.census + other.census, self.inertia + other.inertia)
+def _fit_all_rows(customers: Customers, start: np.ndarray) -> np.ndarray:
+    """Run k-means on all the rows that weigh something, and return its centers."""
+    rows = np.flatnonzero(customers.weights)
+    iterations = int(np.clip(_ROW_ITERATIONS / len(rows), _MIN_ITERATIONS, _MAX_ITERATIONS))
+    return lloyd(customers.coordinates(rows), customers.weights[rows], start, tol=0, max_iter=iterations, copy_x=False)
 
 
-def _count(customers: Customers, source: Any, centers: np.ndarray) -> tuple[_Counted, np.ndarray]:
-    """Label all rows, and tally every column by persona. The labels of a Dask DataFrame are not kept."""
-    blank = Counts(np.zeros(0), customers.attributes, skipped=customers.skipped, notes=customers.notes)
-    if is_dask(source):
-        return summed(
-            source, partial(_count_part, blank, customers.features, centers, customers.weight_column)
-        ), np.zeros(0, int)
-    return _tally(blank, customers.features, centers, customers.values, customers.weights)
+def _number_by_size(customers: Customers, sample: Points, centers: np.ndarray) -> tuple[np.ndarray, Totals]:
+    """Order the centers from the largest persona to the smallest. Return them, and the table's totals in that order.
+
+    The sample nearly always gives the right order, and then the whole table is counted only once.
+    """
+    # Personas of equal size stay in the order of their coordinates. The last key of lexsort is its primary one.
+    centers = centers[np.lexsort(centers.T[::-1].round(_SORTING_DECIMALS))]
+    sample_labels = nearest_centers(sample.coordinates, centers).labels
+    sizes = np.bincount(sample_labels, sample.weights, minlength=len(centers)).round(_SORTING_DECIMALS)
+    for _ in range(_MAX_RENUMBERINGS):
+        centers = centers[np.argsort(-sizes, kind="stable")]
+        totals = count_by_persona(customers, centers)
+        sizes = persona_weights(totals.counts).round(_SORTING_DECIMALS)
+        is_largest_first = (np.diff(sizes) <= 0).all()
+        if is_largest_first:
+            break
+    return centers, totals
 
 
-def _count_part(
-    blank: Counts, features: list[Feature], centers: np.ndarray, weight_column: Hashable | None, part: pd.DataFrame
-) -> _Counted:
-    values = read([attribute.column for attribute in blank.attributes], part)
-    weights = weights_of(weight_column, part, "sample_weight")[1]
-    return _tally(blank, features, centers, values, np.ones(len(part)) if weights is None else weights)[0]
+def _number_as_before(old_centers: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """Order the centers to match the old ones, by an assignment problem on their squared distances."""
+    one_each = np.ones(len(centers))
+    plan = transport(one_each, one_each, cdist(old_centers, centers, "sqeuclidean")).plan
+    is_match = plan["flow"] > 0.5  # every flow is 0 or 1, but for rounding
+    return centers[plan.loc[is_match, "target"]]
 
 
-def _tally(
-    blank: Counts, features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], weights: np.ndarray
-) -> tuple[_Counted, np.ndarray]:
-    labels, squares = label(features, centers, values, len(weights))
-    rows = Rows.of(labels, len(centers), None if (weights == 1).all() else weights)
-    tallies = each(
-        lambda attribute: attribute.count(values[attribute.column.name], rows),
-        blank.attributes,
-        threaded=len(labels) > LONG,
-    )
-    return _Counted(replace(blank, sizes=sizes_of(rows), tallies=tallies), float(np.sum(squares * weights))), labels
-
-
-def _fitted(
+def _judge_and_describe(
     customers: Customers,
-    search: Search,
-    ks: Any,
+    candidates: Candidates,
+    ks: Sequence[int],
+    choice: Choice,
     centers: np.ndarray,
-    counted: _Counted,
-    names: list[str] | None,
-    remarks: list[str],
-) -> Fitted:
-    k, points = len(centers), search.points
-    verdict = search.verdict(k, ks)
-    jaccard = stability(points, Fit.at(centers, points.places, points.weights), search[k].refits).jaccard
-    clustered = {feature.column.name for feature in customers.features}
-    described = describe(counted.census, clustered, jaccard, names)
-    return Fitted(
+    totals: Totals,
+    names: list[str] | None = None,
+) -> Fit:
+    """Put the result together. The personas get ``names`` if those are given, and are otherwise named afresh."""
+    # The verdict comes first, because it may add resamples, on which the Jaccard indices and the scores then rest.
+    verdict = verdict_on(candidates, choice.k, ks)
+    points = candidates.sample.points
+    clustering = Clustering.around(centers, points.coordinates, points.weights)
+    stability = measure_stability(points, clustering, candidates[choice.k].bootstrap_centers)
+    tables = describe(totals.counts, clustered_names(customers.features), stability.jaccard, names)
+    personas = Fitted(
         features=customers.features,
         centers=centers,
-        columns=customers.available,
-        inertia=counted.inertia,
+        columns=customers.header,
+        inertia=totals.inertia,
         verdict=verdict,
-        scores=search.scores(ks),
-        profiles=described.profiles,
-        typical=described.centers,
-        contrasts=described.contrasts,
-        skipped=customers.skipped,
-        notes=worded(customers.notes + remarks),
+        scores=candidates.scores(ks),
+        profiles=tables.profiles,
+        typical=tables.centers,
+        contrasts=tables.contrasts,
+        skipped={name: reason.value for name, reason in customers.skipped.items()},
+        notes=worded(customers.notes + choice.notes),
     )
+    return Fit(personas, totals.labels)

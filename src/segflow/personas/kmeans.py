@@ -1,129 +1,120 @@
-"""k-means, by scikit-learn, and how well its answer survives the bootstrap."""
+"""Weighted k-means, by scikit-learn, with centers that are the same on every run."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-_POLISHED = 2  # bootstrap answers that are tried as starts on the whole sample
+# Enough for a fit that is only compared with others, and is never reported.
+ROUGH_TOLERANCE = 1e-3
+
+# How many of the known starts are run to convergence. The others are too far behind to win.
+_PROMISING_STARTS = 2
+
+# Fresh starts are cheap on a small table, so it gets as many as fit this budget of rows times coordinates.
+_CELLS_FOR_FRESH_STARTS = 30_000
+_MAX_FRESH_STARTS = 50
 
 
 @dataclass(frozen=True)
 class Points:
     """Distinct encoded rows, with the number of customers at each and their total weight."""
 
-    places: np.ndarray
+    coordinates: np.ndarray
     counts: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, weights: np.ndarray) -> "Points":
-        """Merge equal rows. The order of the rows then no longer matters."""
+    def merged(cls, rows: np.ndarray, weights: np.ndarray) -> "Points":
+        """Merge equal rows into one point each. The order of the rows then no longer matters."""
         # One generic projection tells rows apart, and orders them in a way that their last digits do not affect.
-        keys = (rows * np.random.default_rng(0).uniform(1, 2, rows.shape[1])).sum(axis=1)
-        _, first, inverse, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        return cls(rows[first], counts, np.bincount(inverse, weights))
+        direction = np.random.default_rng(0).uniform(1, 2, rows.shape[1])
+        projections = (rows * direction).sum(axis=1)
+        _, first_rows, point_of_row, counts = np.unique(
+            projections, return_index=True, return_inverse=True, return_counts=True
+        )
+        return cls(rows[first_rows], counts, np.bincount(point_of_row, weights))
 
-    def resampled(self, random: np.random.Generator) -> "Points":
-        """Draw as many customers again, with replacement."""
-        counts = random.multinomial(self.counts.sum(), self.counts / self.counts.sum())
-        drawn = counts > 0
-        return Points(self.places[drawn], counts[drawn], (self.weights * counts / self.counts)[drawn])
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+
+class Nearest(NamedTuple):
+    """Each row's nearest center, and its squared distance to that center."""
+
+    labels: np.ndarray
+    squared_distances: np.ndarray
+
+    def inertia(self, weights: np.ndarray) -> float:
+        """Return the weighted sum of squared distances, which is what k-means minimizes."""
+        return float(np.sum(self.squared_distances * weights))
+
+
+def nearest_centers(coordinates: np.ndarray, centers: np.ndarray) -> Nearest:
+    """Find each row's nearest center. A row's answer does not depend on the other rows."""
+    squared_distances = cdist(coordinates, centers, "sqeuclidean")
+    labels = squared_distances.argmin(axis=1)
+    return Nearest(labels, squared_distances[np.arange(len(labels)), labels])
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Centers, the nearest one for each point, and the weighted sum of squared distances."""
+class Clustering:
+    """Centers, the nearest one for each row, and the inertia."""
 
     centers: np.ndarray
     labels: np.ndarray
     inertia: float
 
     @classmethod
-    def at(cls, centers: np.ndarray, places: np.ndarray, weights: np.ndarray) -> "Fit":
-        labels, squares = nearest(places, centers)
-        return cls(centers, labels, float(np.sum(squares * weights)))
+    def around(cls, centers: np.ndarray, coordinates: np.ndarray, weights: np.ndarray) -> "Clustering":
+        """Assign the rows to the centers, which stay where they are."""
+        nearest = nearest_centers(coordinates, centers)
+        return cls(centers, nearest.labels, nearest.inertia(weights))
 
 
-@dataclass(frozen=True)
-class Stability:
-    """What the bootstrap does to a fit. For all three, 1 means nothing at all."""
-
-    ratio: float  # between / total sum of squares of the pooled centers, grouped by persona
-    rand: float  # mean adjusted Rand index
-    error: float  # the standard error of that mean
-    jaccard: np.ndarray  # of each persona with its best match
+def tightest(choices: Iterable[np.ndarray], coordinates: np.ndarray, weights: np.ndarray) -> Clustering:
+    """Of several sets of centers, return the clustering with the least inertia."""
+    clusterings = (Clustering.around(centers, coordinates, weights) for centers in choices)
+    return min(clusterings, key=lambda clustering: clustering.inertia)
 
 
-def nearest(places: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's nearest center and the squared distance. A row's answer does not depend on the other rows."""
-    squares = cdist(places, centers, "sqeuclidean")
-    labels = squares.argmin(axis=1)
-    return labels, squares[np.arange(len(labels)), labels]
+def lloyd(coordinates: np.ndarray, weights: np.ndarray, start: np.ndarray, **options: Any) -> np.ndarray:
+    """Run Lloyd's algorithm from the centers ``start``, and return its centers. ``options`` go to ``KMeans``."""
+    model = KMeans(len(start), init=start, n_init=1, random_state=0, **options)
+    return _fit_centers(model, coordinates, weights)
 
 
-def lloyd(
-    places: np.ndarray, weights: np.ndarray, start: np.ndarray | int, starts: int = 1, seed: int = 0, **limits: Any
-) -> np.ndarray:
-    """Run k-means from given centers, or from ``starts`` seedings of ``start`` centers. Return the centers."""
-    k, init = (start, "k-means++") if isinstance(start, int) else (len(start), start)
-    model = KMeans(k, init=init, n_init=starts, random_state=seed, **limits).fit(places, sample_weight=weights)
-    # scikit-learn adds up on several threads, in no fixed order. Means of its labels are the same on every run.
-    members = sparse.csc_array((weights, model.labels_, np.arange(len(weights) + 1)), shape=(k, len(weights)))
-    held = members.sum(axis=1)[:, None]
-    return np.divide(members @ places, held, out=model.cluster_centers_.copy(), where=held > 0)
+def kmeans_plus_plus(points: Points, k: int, *, starts: int, random: np.random.Generator, tol: float) -> np.ndarray:
+    """Run k-means from ``starts`` random k-means++ seedings, and return the centers of the best run."""
+    seed = int(random.integers(2**31))
+    model = KMeans(k, init="k-means++", n_init=starts, random_state=seed, tol=tol)
+    return _fit_centers(model, points.coordinates, points.weights)
 
 
-def refits(points: Points, k: int, resamples: int, random: np.random.Generator) -> list[np.ndarray]:
-    """Return the centers of fits to resamples, each from fresh starts. More centers need more starts."""
-    found = []
-    for _ in range(resamples):
-        drawn = points.resampled(random)
-        drawn = drawn if len(drawn.places) >= k else points
-        found.append(lloyd(drawn.places, drawn.weights, k, 1 + k // 3, int(random.integers(2**31)), tol=1e-3))
-    return found
+def best_clustering(points: Points, k: int, known_starts: list[np.ndarray], random: np.random.Generator) -> Clustering:
+    """Run k-means to convergence from the most promising known starts and from fresh ones, and keep the best."""
+    coordinates, weights = points.coordinates, points.weights
+    ranked = sorted(known_starts, key=lambda start: Clustering.around(start, coordinates, weights).inertia)
+    converged = [lloyd(coordinates, weights, start, tol=0) for start in ranked[:_PROMISING_STARTS]]
+    fresh_starts = min(_CELLS_FOR_FRESH_STARTS // coordinates.size, _MAX_FRESH_STARTS)
+    if fresh_starts:
+        converged.append(kmeans_plus_plus(points, k, starts=fresh_starts, random=random, tol=0))
+    return tightest(converged, coordinates, weights)
 
 
-def best_fit(points: Points, k: int, candidates: list[np.ndarray], random: np.random.Generator) -> Fit:
-    """Return the best of fresh starts, of which a small table gets many, and of the most promising candidates."""
-    places, weights = points.places, points.weights
-    promising = sorted((Fit.at(centers, places, weights) for centers in candidates), key=lambda fit: fit.inertia)
-    found = [lloyd(places, weights, fit.centers, tol=0) for fit in promising[:_POLISHED]]
-    fresh = min(30_000 // places.size, 50)
-    if fresh:
-        found.append(lloyd(places, weights, k, fresh, int(random.integers(2**31)), tol=0))
-    return min((Fit.at(centers, places, weights) for centers in found), key=lambda fit: fit.inertia)
+def _fit_centers(model: KMeans, coordinates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Fit the model, and return the weighted mean of each cluster. An empty cluster keeps the model's center.
 
-
-def stability(points: Points, fit: Fit, found: list[np.ndarray]) -> Stability:
-    """Compare the refits with the fit."""
-    k, pooled, rands, jaccards = len(fit.centers), [], [], []
-    for centers in found:
-        pooled.append(centers[linear_sum_assignment(cdist(fit.centers, centers, "sqeuclidean"))[1]])
-        cells = fit.labels * k + nearest(points.places, centers)[0]
-        both = np.bincount(cells, points.weights, k * k).reshape(k, k) * (points.counts.sum() / points.weights.sum())
-        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-        jaccards.append((both / np.maximum(either, 1e-300)).max(axis=1))
-        rands.append(adjusted_rand(both))
-    centers = np.array(pooled)
-    within, total = centers.var(axis=0).sum() / k, centers.reshape(-1, centers.shape[2]).var(axis=0).sum()
-    return Stability(
-        float(1 - within / total),
-        float(np.mean(rands)),
-        float(np.std(rands, ddof=1) / np.sqrt(len(rands))),
-        np.mean(jaccards, axis=0),
-    )
-
-
-def adjusted_rand(table: np.ndarray) -> float:
-    """Return the adjusted Rand index of a contingency table. scikit-learn's takes no weights."""
-    both, rows, columns, every = (
-        (part * (part - 1)).sum() for part in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    expected = rows * columns / every
-    room = (rows + columns) / 2 - expected
-    return float((both - expected) / room) if room > 1e-9 else 1.0
+    scikit-learn adds up its centers on several threads, in no fixed order, so their last digits vary. Means that are
+    taken again from its labels are the same on every run.
+    """
+    model.fit(coordinates, sample_weight=weights)
+    rows = len(weights)
+    membership = sparse.csc_array((weights, model.labels_, np.arange(rows + 1)), shape=(model.n_clusters, rows))
+    cluster_weights = membership.sum(axis=1)[:, None]
+    sums = membership @ coordinates
+    return np.divide(sums, cluster_weights, out=model.cluster_centers_.copy(), where=cluster_weights > 0)

@@ -1,130 +1,157 @@
-"""Describe each persona in the original units, from its comparison with the rest."""
+"""Name and describe each persona in words, from its comparison with all the other customers.
 
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass
-from typing import Any
+A trait is a few words on how a persona differs in one attribute, such as "high income" or "channel: app".
+"""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from segflow.personas.choose_k import TINY
+from segflow.personas.counting import persona_rows
 from segflow.segments.compare import against_the_rest
-from segflow.segments.counts import Attribute, Counts
+from segflow.segments.counts import Counts
 from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM
-from segflow.segments.profile import OTHER, Profile
+from segflow.segments.profile import Profile
 from segflow.segments.scores import score_pairs
 from segflow.segments.sentences import summary
 from segflow.segments.settings import Method
-from segflow.segments.tally import MISSING, Tally, weight_in
-from segflow.tables.dates import stamps
-from segflow.tables.kinds import FEW_ROWS
-
-UNSTABLE = 0.6
-"""A persona whose Jaccard index is lower dissolves in resamples (Hennig's threshold)."""
 
 OWN_COLUMNS = ["name", "size", "share", "stability", "flag", "description"]
+"""The first columns of ``Personas.profiles_``. The typical values of the table's columns follow them."""
+
+ABOVE, BELOW = 1, -1
+
+# A name has two traits, and up to four where two personas would otherwise be called the same.
+_TRAITS_IN_NAME = 2
+_MAX_TRAITS_IN_NAME = 4
+_SENTENCES_IN_DESCRIPTION = 3
+
+# A persona's leading trait may be weak, so that it has a name at all, but it must be more than a rounding error.
+_LEAST_LEADING_SCORE = 1e-9
+
+# Scores are rounded before they are ranked, so that rounding errors do not break ties.
+_RANKING_DECIMALS = 12
+
+# A persona is "very" high or low if its mean percentile rank is this far from the middle: in an outer tenth.
+_VERY_FAR_FROM_MEDIAN = 0.4
+
+# A persona that stands out by such a level has less of the attribute. "present" is the opposite of missing.
+_NEGATIVE_LEVELS = ("0", "no", "false", "present")
 
 
 @dataclass(frozen=True)
-class Description:
-    """The tables that describe the personas."""
+class Portrait:
+    """What sets one persona apart from the rest. It is empty if the persona has no rows, or has them all."""
 
-    profiles: pd.DataFrame
-    centers: pd.DataFrame
-    contrasts: pd.DataFrame
-
-
-def describe(
-    census: Counts, clustered: Collection[Hashable], jaccard: np.ndarray, names: list[str] | None
-) -> Description:
-    """Describe the groups of a census. They get ``names`` if given, and else names from the ``clustered`` columns."""
-    k = len(jaccard)
-    index = pd.RangeIndex(k, name="persona")
-    held = np.flatnonzero(census.sizes[0, :, 0])
-    pairs = [sides for sides in against_the_rest(k) if sides[0][0] in held and len(held) > 1]
-    traits: list[list[str]] = [[] for _ in index]
-    sentences, contrasts = [""] * k, {}
-    for ((persona,), _), scored in zip(pairs, score_pairs(census, pairs, Method()), strict=True):
-        leaning = {name: _leaning(name, profile) for name, (profile, _) in scored.items()}
-        contrasts[persona] = {name: leaning[name][0] * score.score for name, (_, score) in scored.items()}
-        ranked = sorted(
-            (name for name in scored if name in clustered),
-            key=lambda name: (-round(scored[name][1].score, 12), str(name)),
-        )
-        ranked = [
-            name
-            for rank, name in enumerate(ranked)
-            if scored[name][1].score >= (SOMEWHAT_DIFFERENT_FROM if rank else 1e-9)
-        ]
-        traits[persona] = [leaning[name][1] for name in ranked]
-        sentences[persona] = "\n".join(f"{name}: {summary(*scored[name])}" for name in ranked[:3])
-
-    weight = weight_in(census.sizes)[:, 0]
-    share = weight / weight.sum()
-    flags = [
-        ", ".join(["tiny"] * bool(part < TINY) + ["unstable"] * bool(kept < UNSTABLE))
-        for part, kept in zip(share, jaccard, strict=True)
-    ]
-    own = [names or _names(traits), census.sizes[0, :, 0].astype(int), share, jaccard, flags, sentences]
-    profiles, centers = dict(zip(OWN_COLUMNS, own, strict=True)), {}
-    for attribute, tally in zip(census.attributes, census.tallies, strict=True):
-        name = attribute.column.name
-        profiles[f"{name} (typical)" if name in OWN_COLUMNS else name], center = _typical(attribute, tally)  # type: ignore[index]
-        if name in clustered:
-            centers[name] = center
-    contrast = pd.DataFrame(contrasts).reindex(columns=index).T
-    return Description(pd.DataFrame(profiles, index), pd.DataFrame(centers, index), contrast)
+    traits: list[str] = field(default_factory=list)  # in the clustered columns, the strongest first
+    description: str = ""
+    contrasts: dict[Hashable, float] = field(default_factory=dict)  # each attribute's score, negative if it is below
 
 
-def _leaning(name: Hashable, profile: Profile) -> tuple[int, str]:
-    """Return whether the persona lies above (1) or below (-1) the rest, and that in a few words."""
-    if not profile.rulers:
-        levels, (a, b) = profile.shown()
-        level = levels[int((a - b).argmax())]
-        return -1 if level.lower() in ("0", "no", "false", "present") else 1, f"{name}: {level.strip('()')}"
-    running = np.cumsum(profile.shares[1] - profile.shares[0])
-    above, below = running.max(), -running.min()
-    words = ("late", "early") if profile.kind == "date" else ("high", "low")
-    word = words[int(below > above)]
-    everyone = profile.counts[1].sum(axis=0) / profile.counts[1].sum()
-    if abs(profile.shares[0] @ (np.cumsum(everyone) - everyone / 2) - 0.5) > 0.4:  # typically in the outer tenth
+class _Trait(NamedTuple):
+    direction: int  # ABOVE or BELOW the rest
+    words: str
+
+
+def portray(counts: Counts, clustered: Collection[Hashable]) -> list[Portrait]:
+    """Compare each persona with the rest. Only the ``clustered`` columns give traits and sentences."""
+    rows = persona_rows(counts)
+    comparable = np.flatnonzero(rows).tolist() if np.count_nonzero(rows) > 1 else []
+    sides = against_the_rest(len(rows))
+    comparisons = score_pairs(counts, [sides[persona] for persona in comparable], Method())
+    portraits = [Portrait() for _ in rows]
+    for persona, scored in zip(comparable, comparisons, strict=True):
+        portraits[persona] = _portrait(scored, clustered)
+    return portraits
+
+
+def name_personas(portraits: list[Portrait]) -> list[str]:
+    """Name each persona by its leading traits. A name that is still empty or not unique gets the persona's number."""
+    chosen = [portrait.traits[:_TRAITS_IN_NAME] for portrait in portraits]
+    for length in range(_TRAITS_IN_NAME + 1, _MAX_TRAITS_IN_NAME + 1):
+        in_any_order = [sorted(traits) for traits in chosen]
+        for persona, traits in enumerate(in_any_order):
+            if in_any_order.count(traits) > 1:
+                chosen[persona] = portraits[persona].traits[:length]
+
+    drafts = [", ".join(traits) for traits in chosen]
+    names = []
+    for persona, draft in enumerate(drafts):
+        if not draft:
+            names.append(f"persona ({persona})")
+        elif drafts.count(draft) > 1:
+            names.append(f"{draft} ({persona})")
+        else:
+            names.append(draft)
+    return names
+
+
+def name_in_profiles(column: Hashable) -> Hashable:
+    """Return the name under which a column's typical values stand in the profiles, apart from their own columns."""
+    return f"{column} (typical)" if column in OWN_COLUMNS else column
+
+
+def _portrait(scored: Mapping[Hashable, tuple[Profile, Any]], clustered: Collection[Hashable]) -> Portrait:
+    """Portray one persona from the profile and the score of each attribute."""
+    traits = {name: _trait(name, profile) for name, (profile, _) in scored.items()}
+    scores = {name: score.score for name, (_, score) in scored.items()}
+    leading = _leading_attributes({name: score for name, score in scores.items() if name in clustered})
+    sentences = [f"{name}: {summary(*scored[name])}" for name in leading[:_SENTENCES_IN_DESCRIPTION]]
+    return Portrait(
+        traits=[traits[name].words for name in leading],
+        description="\n".join(sentences),
+        contrasts={name: traits[name].direction * score for name, score in scores.items()},
+    )
+
+
+def _leading_attributes(scores: dict[Hashable, float]) -> list[Hashable]:
+    """Return the attribute that differs most, and then the others that are at least somewhat different."""
+    ranked = sorted(scores, key=lambda name: (-round(scores[name], _RANKING_DECIMALS), str(name)))
+    first = [name for name in ranked[:1] if scores[name] >= _LEAST_LEADING_SCORE]
+    others = [name for name in ranked[1:] if scores[name] >= SOMEWHAT_DIFFERENT_FROM]
+    return first + others
+
+
+def _trait(name: Hashable, profile: Profile) -> _Trait:
+    if profile.kind == "categorical":
+        return _categorical_trait(name, profile)
+    return _ordered_trait(name, profile)
+
+
+def _categorical_trait(name: Hashable, profile: Profile) -> _Trait:
+    """Name the level that is most over-represented in the persona."""
+    levels, (persona_shares, rest_shares) = profile.shown()
+    level = levels[int((persona_shares - rest_shares).argmax())]
+    direction = BELOW if level.lower() in _NEGATIVE_LEVELS else ABOVE
+    return _Trait(direction, f"{name}: {level.strip('()')}")
+
+
+def _ordered_trait(name: Hashable, profile: Profile) -> _Trait:
+    """Say where the persona lies on a number, a date or an ordered category."""
+    persona_shares, rest_shares = profile.shares
+    # The rest's cumulative distribution less the persona's. It is positive where the persona lies higher.
+    cdf_gap = np.cumsum(rest_shares - persona_shares)
+    gap_above, gap_below = cdf_gap.max(), -cdf_gap.min()
+    direction = ABOVE if gap_above >= gap_below else BELOW
+
+    # If the gap is large in both directions, the persona differs in its spread more than in its location.
+    if min(gap_above, gap_below) > max(gap_above, gap_below) / 2:
+        is_narrower = cdf_gap.argmax() < cdf_gap.argmin()
+        return _Trait(direction, f"mid {name}" if is_narrower else f"extreme {name}")
+
+    high, low = ("late", "early") if profile.kind == "date" else ("high", "low")
+    word = high if direction == ABOVE else low
+    if abs(_mean_percentile_rank(profile) - 0.5) > _VERY_FAR_FROM_MEDIAN:
         word = f"very {word}"
-    if min(above, below) > max(above, below) / 2:
-        word = "mid" if running.argmax() < running.argmin() else "extreme"
-    return 1 if above >= below else -1, f"{word} {name}"
+    return _Trait(direction, f"{word} {name}")
 
 
-def _names(traits: list[list[str]]) -> list[str]:
-    """Name each persona by its two leading traits, or by more where two would be called the same."""
-    chosen = [own[:2] for own in traits]
-    for length in (3, 4):
-        alike = [sorted(some) for some in chosen]
-        chosen = [
-            own[:length] if alike.count(sorted(some)) > 1 else some for some, own in zip(chosen, traits, strict=True)
-        ]
-    names = [", ".join(some) for some in chosen]
-    return [f"{name or 'persona'} ({k})" if not name or names.count(name) > 1 else name for k, name in enumerate(names)]
-
-
-def _typical(attribute: Attribute, tally: Tally) -> tuple[Any, Any]:
-    """Return each group's median and mean, or for a category its commonest level."""
-    column, weight = attribute.column, weight_in(tally.counts)
-    if tally.levels is not None:
-        levels = np.where(tally.counts[0].sum(axis=0) >= FEW_ROWS, np.array([*tally.levels, MISSING], object), OTHER)
-        commonest = levels[weight.argmax(axis=1)]
-        if not column.pair:
-            return commonest, commonest
-        values, weight = tally.levels.to_numpy(float), weight[:, :-1]
-        return values[weight.argmax(axis=1)], weight @ values / np.where(weight.any(axis=1), weight.sum(axis=1), np.nan)
-    assert tally.sums is not None
-    weight, sums = weight[:, :-1], tally.sums[:, :-1]
-    total = np.where(weight.any(axis=1), weight.sum(axis=1), np.nan)
-    middle = (np.cumsum(weight, axis=1) >= total[:, None] / 2).argmax(axis=1)
-    median = np.where(np.isnan(total), np.nan, np.asarray(tally.low)[middle])
-    if column.kind == "ordered":
-        steps = [None if np.isnan(step) else column.steps[int(step)] for step in median]
-        return steps, steps
-    mean = sums.sum(axis=1) / total
-    if column.kind == "date":
-        return stamps(median), stamps(mean)
-    return median, mean
+def _mean_percentile_rank(profile: Profile) -> float:
+    """Return the mean rank of the persona's customers among all customers, from 0 to 1."""
+    _, weights, _ = profile.counts
+    persona_shares, _ = profile.shares
+    overall_shares = weights.sum(axis=0) / weights.sum()
+    middle_ranks = np.cumsum(overall_shares) - overall_shares / 2
+    return persona_shares @ middle_ranks

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.personas.choose_k import EXPLANATIONS
 from segflow.personas.encoding import Feature
+from segflow.personas.verdict import EXPLANATIONS, persona_flags
 from segflow.support.display import Shown, View, records, remarks
 
 
@@ -31,25 +31,27 @@ class Fitted(Shown):
     @property
     def explanation(self) -> str:
         """The verdict in plain words, with any persona that should not be relied on."""
-        flagged = [
-            f"Persona {persona} is {flag.replace(',', ' and')}."
-            for persona, flag in self.profiles["flag"].items()
-            if flag
-        ]
-        return " ".join([EXPLANATIONS[self.verdict], *flagged])
+        sentences = [EXPLANATIONS[self.verdict]]
+        profiles = self.profiles
+        for persona, share, jaccard in zip(profiles.index, profiles["share"], profiles["stability"], strict=True):
+            flags = persona_flags(share, jaccard)
+            if flags:
+                sentences.append(f"Persona {persona} is {' and '.join(flags)}.")
+        return " ".join(sentences)
 
     def remarks(self) -> list[str]:
         """Say what was skipped, and what was noted."""
         return remarks(self.skipped, self.notes)
 
     def view(self) -> View:
-        table = self.profiles
+        """Return the verdict and a row for each persona, for printing."""
+        headline = f"{len(self.profiles)} personas: {self.verdict}. {self.explanation}"
+        header = ("persona", "size", "share", "stability", "name")
         rows = [
             (persona, f"{row['size']:,}", f"{row['share']:.0%}", f"{row['stability']:.2f}", row["name"])
-            for persona, row in table.iterrows()
+            for persona, row in self.profiles.iterrows()
         ]
-        headline = f"{len(table)} personas: {self.verdict}. {self.explanation}"
-        return View(headline, ("persona", "size", "share", "stability", "name"), rows, self.remarks())
+        return View(headline, header, rows, self.remarks())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values, ready for JSON."""

@@ -1,10 +1,9 @@
-"""Save personas as JSON, and load them."""
+"""Save personas as a JSON file with a version and a checksum, and load them again."""
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,121 +11,156 @@ import pandas as pd
 from segflow.errors import InputError
 from segflow.personas.encoding import Feature, OneHot, Scale
 from segflow.personas.result import Fitted
+from segflow.personas.tagged_json import from_json, to_json
 from segflow.support.files import writing
+from segflow.support.notes import Inherited, worded
 from segflow.tables.kinds import Column
 from segflow.tables.parsing import Style
 from segflow.tables.read import opening
 
-FORMAT, VERSION = "segflow.personas", 1
+FORMAT = "segflow.personas"
+VERSION = 1
 
-_TABLES = ("scores", "profiles", "typical", "contrasts")
+_FEATURE_TYPES: dict[str, type[Feature]] = {"scale": Scale, "one_hot": OneHot}
+_FEATURE_TYPE_NAMES = {feature_type: name for name, feature_type in _FEATURE_TYPES.items()}
+
+# What parsing raises when the text is not JSON, or the JSON has another shape than a file of personas.
+_SIGNS_OF_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
-def save(path: Any, parameters: dict[str, Any], fitted: Fitted, labels: np.ndarray) -> None:
+class Saved(NamedTuple):
+    """What a file holds."""
+
+    parameters: dict[str, Any]  # of the estimator
+    personas: Fitted
+    labels: np.ndarray
+
+
+def save(path: Any, saved: Saved) -> None:
     """Write the file. Its checksum shows any later damage."""
-    content = _plain(
-        {
-            "parameters": parameters,
-            "features": [
-                {"type": "scale" if isinstance(f, Scale) else "one_hot", **asdict(f)} for f in fitted.features
-            ],
-            **{
-                name: getattr(fitted, name) for name in ("centers", "columns", "inertia", "verdict", "skipped", "notes")
-            },
-            **{name: _from_table(getattr(fitted, name)) for name in _TABLES},
-        }
-    )
-    content["labels"] = labels.tolist()
+    content = _dump_content(saved)
+    document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "content": content}
     with writing(path) as stream:
-        stream.write(
-            json.dumps(
-                {"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "content": content},
-                allow_nan=False,
-            )
-        )
+        stream.write(json.dumps(document, allow_nan=False))
 
 
-def load(path: Any) -> tuple[dict[str, Any], Fitted, np.ndarray]:
-    """Return the estimator's parameters, the personas and the labels."""
+def load(path: Any) -> Saved:
+    """Read a file that :func:`save` wrote, or say why it cannot be read."""
     with opening(path) as file:
-        raw = file.read_bytes()
+        text = file.read_bytes()
     try:
-        stored = json.loads(raw)
-        if stored["format"] != FORMAT:
-            raise KeyError("format")
-        if stored["version"] > VERSION:
-            raise InputError(
-                f"{file.name} has format version {stored['version']}, from a newer segflow. Upgrade segflow."
-            )
-        if stored["version"] != VERSION or stored["sha256"] != _checksum(stored["content"]):
-            raise KeyError("sha256")
-        labels = np.array(stored["content"].pop("labels"), int)
-        content = _rich(stored["content"])
-        parameters = content.pop("parameters")
-        content |= {name: _to_table(content[name]) for name in _TABLES}
-        content |= {
-            "features": list(map(_feature, content["features"])),
-            "centers": np.array(content["centers"], float),
-        }
-        return parameters, Fitted(**content), labels
-    except InputError:
+        return _load_content(_verified_content(json.loads(text), file.name))
+    except InputError:  # it is a ValueError too, but already says what is wrong
         raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{file.name} is damaged, edited, or not a file of personas. Restore it, or fit and save again."
-        ) from None
+    except _SIGNS_OF_DAMAGE:
+        raise _damaged(file.name) from None
+
+
+def _verified_content(document: Any, file_name: str) -> dict[str, Any]:
+    """Return the content, once the format, the version and the checksum are found to be right."""
+    if document["format"] != FORMAT:
+        raise _damaged(file_name)
+    version = document["version"]
+    if version > VERSION:
+        raise InputError(f"{file_name} has format version {version}, from a newer segflow. Upgrade segflow.")
+    if version != VERSION or document["sha256"] != _checksum(document["content"]):
+        raise _damaged(file_name)
+    return document["content"]
+
+
+def _damaged(file_name: str) -> InputError:
+    return InputError(f"{file_name} is damaged, edited, or not a file of personas. Restore it, or fit and save again.")
 
 
 def _checksum(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _feature(stored: dict[str, Any]) -> Feature:
-    column = Column(**stored["column"] | {"style": Style(**stored["column"]["style"])})
-    return {"scale": Scale, "one_hot": OneHot}[stored.pop("type")](**stored | {"column": column})
+def _dump_content(saved: Saved) -> dict[str, Any]:
+    personas = saved.personas
+    content = {
+        "parameters": saved.parameters,
+        "features": [_dump_feature(feature) for feature in personas.features],
+        "centers": personas.centers,
+        "columns": personas.columns,
+        "inertia": personas.inertia,
+        "verdict": personas.verdict,
+        "skipped": personas.skipped,
+        "notes": personas.notes,
+        "scores": _dump_table(personas.scores),
+        "profiles": _dump_table(personas.profiles),
+        "typical": _dump_table(personas.typical),
+        "contrasts": _dump_table(personas.contrasts),
+    }
+    # There is a label for each row, and they need no tags, so they are not converted one by one.
+    return to_json(content) | {"labels": saved.labels.tolist()}
 
 
-def _from_table(table: pd.DataFrame) -> dict[str, Any]:
+def _load_content(stored: dict[str, Any]) -> Saved:
+    labels = np.array(stored.pop("labels"), int)
+    content = from_json(stored)
+    personas = Fitted(
+        features=[_load_feature(feature) for feature in content["features"]],
+        centers=np.array(content["centers"], float),
+        columns=content["columns"],
+        inertia=content["inertia"],
+        verdict=content["verdict"],
+        skipped=content["skipped"],
+        notes=content["notes"],
+        scores=_load_table(content["scores"]),
+        profiles=_load_table(content["profiles"]),
+        typical=_load_table(content["typical"]),
+        contrasts=_load_table(content["contrasts"]),
+    )
+    return Saved(content["parameters"], personas, labels)
+
+
+def _dump_feature(feature: Feature) -> dict[str, Any]:
+    encoding = {field.name: getattr(feature, field.name) for field in fields(feature) if field.name != "column"}
+    return {"type": _FEATURE_TYPE_NAMES[type(feature)], "column": _dump_column(feature.column), **encoding}
+
+
+def _load_feature(stored: dict[str, Any]) -> Feature:
+    feature_type = _FEATURE_TYPES[stored.pop("type")]
+    column = _load_column(stored.pop("column"))
+    return feature_type(column, **stored)
+
+
+def _dump_column(column: Column) -> dict[str, Any]:
+    style = column.style
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "steps": column.steps,
+        "pair": column.pair,
+        "style": {"decimal": style.decimal, "dayfirst": style.dayfirst, "comma_is_common": style.comma_is_common},
+        "reason": "",  # the format has a place for why a column is skipped, which a clustered one never is
+        "notes": worded(column.notes),
+    }
+
+
+def _load_column(stored: dict[str, Any]) -> Column:
+    style = stored["style"]
+    return Column(
+        name=stored["name"],
+        kind=stored["kind"],
+        steps=stored["steps"],
+        pair=stored["pair"],
+        style=Style(decimal=style["decimal"], dayfirst=style["dayfirst"], comma_is_common=style["comma_is_common"]),
+        notes=[Inherited(text) for text in stored["notes"]],
+    )
+
+
+def _dump_table(table: pd.DataFrame) -> dict[str, Any]:
     columns = [
         {"name": name, "dates": cells.dtype.kind == "M", "cells": cells.tolist()} for name, cells in table.items()
     ]
     return {"index_name": table.index.name, "index": table.index.tolist(), "columns": columns}
 
 
-def _to_table(stored: dict[str, Any]) -> pd.DataFrame:
-    columns = {
-        c["name"]: pd.array(c["cells"], "datetime64[us]") if c["dates"] else c["cells"] for c in stored["columns"]
-    }
-    return pd.DataFrame(columns, pd.Index(stored["index"], name=stored["index_name"]))
-
-
-def _plain(value: Any) -> Any:
-    """Turn a value into JSON's types. What JSON lacks becomes an object with one key that starts with a dollar sign."""
-    if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series):
-        return _plain(value.tolist())
-    if value is None or value is pd.NaT or isinstance(value, str | int):
-        return None if value is pd.NaT else value
-    if isinstance(value, float):
-        return value if np.isfinite(value) else {"$float": str(value)}
-    if isinstance(value, pd.Timestamp):
-        return {"$date": value.isoformat()}
-    if isinstance(value, Mapping):
-        if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: _plain(item) for key, item in value.items()}
-        return {"$pairs": [[_plain(key), _plain(item)] for key, item in value.items()]}
-    if isinstance(value, list | tuple | range | set):
-        items = [_plain(item) for item in value]
-        return {"$tuple": items} if isinstance(value, tuple) else items
-    raise InputError(
-        f"{value!r} cannot be saved as JSON. Use text or numbers for column names, levels and random_state."
-    )
-
-
-def _rich(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_rich(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    readers: dict[str, Any] = {"$float": float, "$date": pd.Timestamp, "$pairs": dict, "$tuple": tuple}
-    tag = next(iter(value), "")
-    return readers[tag](_rich(value[tag])) if tag in readers else {key: _rich(item) for key, item in value.items()}
+def _load_table(stored: dict[str, Any]) -> pd.DataFrame:
+    columns = {}
+    for column in stored["columns"]:
+        cells = column["cells"]
+        columns[column["name"]] = pd.array(cells, "datetime64[us]") if column["dates"] else cells
+    return pd.DataFrame(columns, index=pd.Index(stored["index"], name=stored["index_name"]))

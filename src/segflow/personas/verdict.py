@@ -1,0 +1,81 @@
+"""Say what a clustering is worth: natural, reproducible or constructive, in Dolnicar and Leisch's terms."""
+
+from collections.abc import Sequence
+
+from segflow.personas.candidates import TINY_SHARE, Candidate, Candidates
+
+EXPLANATIONS = {
+    "natural": "These groups are really there: the customers fall into distinct clusters, which survive resampling.",
+    "reproducible": "The data shows no distinct clusters at this k, but resamples cut it in the same places. "
+    "The personas are a dependable way to divide a continuum.",
+    "constructive": "The data shows no distinct clusters at this k, and resamples cut it in different places. "
+    "The personas are one convenient division among many, not a discovery.",
+}
+
+# The least adjusted Rand index for each verdict. Reproducible clusters need more, as they have no other evidence.
+_NATURAL_RAND = 0.8
+_REPRODUCIBLE_RAND = 0.85
+
+# A k with at least this share of the best gain in ICL is nearly as good as the best.
+_NEARLY_BEST_GAIN = 0.9
+
+# A persona whose Jaccard index is lower dissolves in resamples (Hennig's threshold).
+_UNSTABLE_JACCARD = 0.6
+
+
+def verdict_on(candidates: Candidates, k: int, ks: Sequence[int]) -> str:
+    """Judge ``k``, one of the ``ks`` that were tried. If it was the only one, its neighbors serve as its rivals."""
+    rivals = ks
+    if len(ks) == 1:
+        lowest = max(k - 1, 2)
+        highest = min(k + 1, len(candidates.sample.points))
+        rivals = range(lowest, highest + 1)
+    if _has_distinct_clusters(candidates[k]) and natural_k(candidates, rivals) == k:
+        return "natural"
+    if is_reproducible(candidates[k]):
+        return "reproducible"
+    return "constructive"
+
+
+def natural_k(candidates: Candidates, ks: Sequence[int]) -> int | None:
+    """Return the number of distinct clusters, or None if the data has none.
+
+    It is the k with the best ICL. One that is nearly as good takes its place if it is both more stable and better
+    separated, because a mixture gains a little by splitting any cluster that is not Gaussian.
+    """
+    ranked = sorted((candidates[k] for k in ks), key=lambda candidate: -candidate.icl_gain)
+    least_gain = _NEARLY_BEST_GAIN * ranked[0].icl_gain
+    chosen = None
+    for candidate in ranked:
+        if candidate.icl_gain < least_gain:
+            break
+        is_contender = chosen is None or _dominates(candidate, chosen)
+        if is_contender and _has_distinct_clusters(candidate):
+            chosen = candidate
+    return None if chosen is None else chosen.k
+
+
+def is_reproducible(candidate: Candidate) -> bool:
+    """Tell whether resamples are divided in the same places as the sample."""
+    return candidate.reaches_adjusted_rand(_REPRODUCIBLE_RAND)
+
+
+def persona_flags(share: float, jaccard: float) -> list[str]:
+    """Return the reasons not to rely on one persona, given its share of the customers and its Jaccard index."""
+    flags = []
+    if share < TINY_SHARE:
+        flags.append("tiny")
+    if jaccard < _UNSTABLE_JACCARD:
+        flags.append("unstable")
+    return flags
+
+
+def _has_distinct_clusters(candidate: Candidate) -> bool:
+    """Tell whether the clusters survive the bootstrap, fit better than a single one, and stand well apart."""
+    return candidate.reaches_adjusted_rand(_NATURAL_RAND) and candidate.icl_gain > 0 and candidate.is_well_separated
+
+
+def _dominates(candidate: Candidate, other: Candidate) -> bool:
+    """Tell whether a candidate is both more stable and better separated than another."""
+    is_more_stable = candidate.stability.adjusted_rand > other.stability.adjusted_rand
+    return is_more_stable and candidate.silhouette > other.silhouette
