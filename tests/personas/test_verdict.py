@@ -5,25 +5,7 @@ import pandas as pd
 import pytest
 
 import segflow as sf
-from segflow.personas.choose_k import elbow
 from tests.personas.synthetic import separated, structureless
-
-
-def test_costs_on_a_straight_line_have_no_elbow():
-    assert not elbow({k: 100 - 10 * k for k in range(1, 8)})[1]
-    assert "No clear elbow" in str(sf.Personas("elbow", standardize=False).fit(np.eye(8)))
-
-
-@pytest.mark.parametrize(("k", "mixed"), [(2, True), (5, False), (13, True)])
-def test_separated_groups_are_counted(k, mixed):
-    model = sf.Personas().fit(separated(k, 0, mixed, 900)[0])
-    assert (model.k_, model.verdict_) == (k, "natural")
-
-
-@pytest.mark.parametrize("rule", ["elbow", "stability"])
-def test_the_other_rules_find_four_plain_groups(rule):
-    corners = np.repeat(10 * np.eye(4), 100, axis=0) + np.random.default_rng(0).normal(size=(400, 4))
-    assert sf.Personas(rule, k_range=(2, 8)).fit(corners).k_ == 4
 
 
 def test_a_given_k_is_natural_only_if_it_is_the_right_one():

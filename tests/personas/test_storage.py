@@ -1,0 +1,65 @@
+import json
+
+import pandas as pd
+import pytest
+
+import segflow as sf
+from tests.personas.planted import TABLE
+
+
+def test_saved_personas_come_back_whole(tmp_path):
+    table = TABLE.rename(columns={"age": 7, "visits": "name"}).assign(
+        region=TABLE["region"].mask(TABLE.index < 4, "secret")
+    )
+    options = {"kinds": {"channel": ["store", "web", "app"]}, "column_weights": {(7, "income"): 2}}
+    model = sf.Personas(4, **options).fit(table)
+    model.save(tmp_path / "p.json")
+    loaded = sf.Personas.load(tmp_path / "p.json")
+    assert (loaded.get_params(), loaded.to_dict(), str(loaded)) == (model.get_params(), model.to_dict(), str(model))
+    assert loaded.labels_.tolist() == loaded.predict(table).tolist() == model.labels_.tolist()
+    pd.testing.assert_frame_equal(loaded.centers_, model.centers_)
+    assert loaded.update(table).moved_.empty
+    assert not {"secret", "C000001"} & set((tmp_path / "p.json").read_text().split('"'))
+
+
+def test_a_file_of_format_version_1_opens(request):
+    model = sf.Personas.load(request.path.with_name("version_1.json"))
+    rows = pd.DataFrame(
+        {"age": [23, 70], "spend": [10, 900], "plan": ["basic", "plus"], "joined": ["2024-01-05", None]}
+    )
+    assert model.predict(rows).tolist() == [0, 1]
+    assert model.profiles_["size"].tolist() == [12, 8]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: "[1, 2]", "damaged"),
+        (lambda text: text.replace('"centers": [[', '"centers": [[1, '), "damaged"),
+        (lambda text: json.dumps({**json.loads(text), "version": 99}), "newer segflow"),
+    ],
+)
+def test_a_damaged_file_is_explained(fitted, tmp_path, damage, message):
+    path = tmp_path / "p.json"
+    fitted.save(path)
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(sf.InputError, match=message):
+        sf.Personas.load(path)
+
+
+def test_a_file_of_format_version_1_is_saved_again_with_the_same_content(request, tmp_path):
+    original = request.path.with_name("version_1.json")
+    sf.Personas.load(original).save(tmp_path / "p.json")
+    assert json.loads((tmp_path / "p.json").read_text()) == json.loads(original.read_text())
+
+
+def test_notes_and_skip_reasons_are_saved_as_plain_text(tmp_path):
+    table = TABLE.assign(visits=TABLE["visits"].astype(str), flat=1.0)
+    model = sf.Personas(2).fit(table)
+    model.save(tmp_path / "p.json")
+    content = json.loads((tmp_path / "p.json").read_text())["content"]
+    assert content["skipped"] == {"customer_id": "an identifier: nearly every row has a value of its own"}
+    read_as_numbers = "'visits' is text, and is read as numbers."
+    assert content["notes"] == [read_as_numbers, "Not clustered on, because they hardly vary: 'flat'."]
+    assert sf.Personas.load(tmp_path / "p.json").update(table).notes_ == [read_as_numbers]
