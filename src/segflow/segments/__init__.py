@@ -1,1 +1,10 @@
-"""Compare segments: profiles, distances, normalization, sampling noise and labels."""
+"""Compare segments of customers, attribute by attribute.
+
+A comparison starts in ``compare`` and takes these steps:
+
+1. Count each column by group: ``two_tables``, ``grouped_table`` or ``dask_tables``, then ``counts`` and ``tally``.
+2. Turn the counts of two sides into shares of common bins: ``profiling`` and ``binning``, which make a ``profile``.
+3. Score each profile: ``scores``, with ``emd_score`` for numbers and ``chi_squared`` for categories.
+4. Measure the sampling noise: ``significance`` and ``bootstrap``.
+5. Label, describe and rank the attributes: ``ranking``, with ``labels`` and ``sentences``, which makes the ``result``.
+"""

@@ -1,123 +1,182 @@
-"""Where an attribute's bins stand, and what they are called in the user's units."""
+"""The bins along one attribute: where they stand, and what they are called in the user's units."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from segflow.segments.counts import Attribute
-from segflow.tables.kinds import FEW_ROWS
+_MIN_DIGITS = 3
+_MAX_DIGITS = 17  # enough to tell any two floats apart
+
+# A date has no digits to add, so it gains minutes and then milliseconds as more precision is asked for.
+_DATE_UNITS: dict[int, Literal["D", "m", "ms"]] = {_MIN_DIGITS: "D", _MIN_DIGITS + 1: "m"}
+_MILLISECONDS_IN_DAY = 86_400e3
+
+# Numbers that all lie in this range are taken for years, and written without a thousands separator.
+_FIRST_YEAR, _LAST_YEAR = 1800, 2200
+
+# Outside this range a number is written with an exponent.
+_MIN_PLAIN, _MAX_PLAIN = 1e-4, 1e15
+_PRACTICALLY_ZERO = 1e-300  # such as the edge that lies just above 0
+
+
+class Extent(Enum):
+    """What a run of neighboring bins covers, which decides how it is named."""
+
+    LEVELS = auto()  # of an ordered category
+    ONE_VALUE = auto()
+    BOUNDED = auto()
+    OPEN_BELOW = auto()
+    OPEN_ABOVE = auto()
+    EVERYTHING = auto()
 
 
 @dataclass(frozen=True)
 class Bins:
-    """The bins along one attribute."""
+    """The bins along a numeric, date or ordered attribute.
 
-    label: str
+    Attributes
+    ----------
+    attribute
+        The name of the attribute.
+    kind
+        ``"numeric"``, ``"date"`` or ``"ordered"``.
+    user_defined
+        Whether the user gave the bins, as edges or as ordered levels. Otherwise they are quantile bins.
+    percentiles
+        The mid-percentile of each bin, with both sides pooled.
+    averages
+        The average value in each bin.
+    low, high
+        The least and the greatest value of each quantile bin, or the edges of each user-defined bin.
+    side_means
+        The mean of the segment and of the baseline, or NaN if a value is infinite.
+    levels
+        The names of the ordered levels.
+    has_few_rows
+        Which bins hold too few rows for their level to be named.
+    """
+
+    attribute: str
     kind: str
-    own_bins: bool  # the user brought them, as edges or as ordered levels
-    percentiles: np.ndarray  # each bin's pooled mid-percentile
+    user_defined: bool
+    percentiles: np.ndarray
     averages: np.ndarray
-    low: np.ndarray  # the least value of each bin, or its left edge
-    high: np.ndarray  # the greatest value of each bin, or its right edge
-    means: np.ndarray  # of the segment and of the baseline
-    steps: list[str]  # the names of ordered levels
-    few: np.ndarray  # which bins few rows hold
+    low: np.ndarray
+    high: np.ndarray
+    side_means: np.ndarray
+    levels: list[str]
+    has_few_rows: np.ndarray
 
-    @classmethod
-    def of(
-        cls,
-        attribute: Attribute,
-        starts: np.ndarray,
-        share: np.ndarray,
-        low: np.ndarray,
-        high: np.ndarray,
-        sums: np.ndarray,
-        weights: np.ndarray,
-        rows: np.ndarray,
-    ) -> "Bins":
-        """Place bins, given their pooled share, their extremes, and each side's sum and weight in them."""
-        column, steps, held = attribute.column, np.arange(len(starts), dtype=float), rows > 0
-        finite = held & np.isfinite(low) & np.isfinite(high)
-        means = sums.sum(axis=1) / weights.sum(axis=1) if (finite == held).all() else np.full(2, np.nan)
-        # A bin that is empty, or that holds an infinity, takes its place from its finite end or its neighbors.
-        mean = np.where(low == high, low, sums.sum(axis=0) / np.where(held, weights.sum(axis=0), 1))
-        anchor = np.where(finite, mean, np.where(np.isfinite(low), low, high))
-        placed = held & np.isfinite(anchor)
-        averages = np.interp(steps, steps[placed], anchor[placed]) if placed.any() else steps
-        if column.kind == "ordered":
-            averages = low = high = steps
-        elif not attribute.bins:
-            edges = np.concatenate([[-np.inf], attribute.edges, [np.inf]])
-            low, high = edges[starts], edges[starts + 1]
-        return cls(
-            str(column.name),
-            column.kind,
-            not attribute.bins,
-            np.cumsum(share) - share / 2,
-            averages,
-            low,
-            high,
-            means,
-            column.steps,
-            rows < FEW_ROWS,
-        )
+    def __len__(self) -> int:
+        return len(self.low)
 
     def positions(self, scale: str) -> np.ndarray:
         """Return where the bins stand for the score."""
         if scale == "value":
             return self.averages
-        return np.arange(len(self.low), dtype=float) if self.own_bins else self.percentiles
+        if self.user_defined:
+            return np.arange(len(self), dtype=float)
+        return self.percentiles
+
+    def gaps(self, scale: str) -> np.ndarray:
+        """Return the distance from each bin to the next."""
+        return np.diff(self.positions(scale))
+
+    def extent(self, first: int, last: int) -> Extent:
+        """Tell what the bins from ``first`` to ``last`` cover. The end bins are open, so that no outlier is shown."""
+        if self.kind == "ordered":
+            return Extent.LEVELS
+        if self.low[first] == self.high[last]:
+            return Extent.ONE_VALUE
+        if self.user_defined:
+            open_below = self.low[first] == -np.inf
+            open_above = self.high[last] == np.inf
+        else:
+            open_below = first == 0
+            open_above = last == len(self) - 1
+        if open_below and open_above:
+            return Extent.EVERYTHING
+        if open_below:
+            return Extent.OPEN_BELOW
+        if open_above:
+            return Extent.OPEN_ABOVE
+        return Extent.BOUNDED
 
     def name(self, first: int, last: int) -> str:
-        """Name the bins from ``first`` to ``last``. The ends are open, so that no outlier is shown."""
-        if self.kind == "ordered":
-            ends = [f"level {k + 1}" if self.few[k] else self.steps[k] for k in dict.fromkeys((first, last))]
-            return " to ".join(ends)
-        low, high, dated = self.low[first], self.high[last], self.kind == "date"
-        if low == high:
-            return self.spell(low)
-        at_start, at_end = (
-            (low == -np.inf, high == np.inf) if self.own_bins else (first == 0, last == len(self.low) - 1)
-        )
-        if at_start and at_end:
-            return "any value"
-        if at_start:
-            return f"{'before' if dated else 'under'} {self.spell(high if self.own_bins else self.low[last + 1])}"
-        if at_end:
-            return f"{self.spell(low)} or {'later' if dated else 'more'}"
-        return f"{self.spell(low)} to {self.spell(high)}"
+        """Name the bins from ``first`` to ``last``."""
+        low, high = self.low[first], self.high[last]
+        is_date = self.kind == "date"
+        match self.extent(first, last):
+            case Extent.LEVELS:
+                if first == last:
+                    return self._level_name(first)
+                return f"{self._level_name(first)} to {self._level_name(last)}"
+            case Extent.ONE_VALUE:
+                return self.format(low)
+            case Extent.BOUNDED:
+                return f"{self.format(low)} to {self.format(high)}"
+            case Extent.OPEN_BELOW:
+                # A quantile bin includes its greatest value, so the limit is where the next bin starts.
+                limit = self.format(high if self.user_defined else self.low[last + 1])
+                return f"before {limit}" if is_date else f"under {limit}"
+            case Extent.OPEN_ABOVE:
+                limit = self.format(low)
+                return f"{limit} or later" if is_date else f"{limit} or more"
+            case Extent.EVERYTHING:
+                return "any value"
 
     def names(self) -> list[str]:
         """Name each bin."""
-        return [self.name(k, k) for k in range(len(self.low))]
+        return [self.name(position, position) for position in range(len(self))]
 
-    def spell(self, value: float) -> str:
+    def format(self, value: float) -> str:
         """Write a value with just enough digits to tell the bins apart."""
-        text = _spell(value, self.kind == "date", self._digits)
-        are_years = self.averages[0] >= 1800 and self.averages[-1] <= 2200
+        text = self._format_with(value, self._digits)
+        are_years = self.averages[0] >= _FIRST_YEAR and self.averages[-1] <= _LAST_YEAR
         return text.replace(",", "") if are_years else text
+
+    def _level_name(self, position: int) -> str:
+        return f"level {position + 1}" if self.has_few_rows[position] else self.levels[position]
+
+    def _format_with(self, value: float, digits: int) -> str:
+        if self.kind == "date" and np.isfinite(value):
+            return _date(value, digits)
+        return number(value, digits)
 
     @cached_property
     def _digits(self) -> int:
-        marks = np.unique(self.low)
-        for digits in range(3, 17):
-            if len({_spell(mark, self.kind == "date", digits) for mark in marks}) == len(marks):
+        """The fewest significant digits with which the starts of all bins read differently."""
+        starts = np.unique(self.low)
+        for digits in range(_MIN_DIGITS, _MAX_DIGITS):
+            texts = {self._format_with(start, digits) for start in starts}
+            if len(texts) == len(starts):
                 return digits
-        return 17
+        return _MAX_DIGITS
 
 
-def _spell(value: float, dated: bool, digits: int) -> str:
-    if not dated or not np.isfinite(value):
-        return number(value, digits)
-    stamp = np.datetime64(round(value * 86400e3), "ms")
-    return str(np.datetime_as_string(stamp, "D" if digits == 3 else "m" if digits == 4 else "ms")).replace("T", " ")
+def _date(days_since_1970: float, digits: int) -> str:
+    timestamp = np.datetime64(round(days_since_1970 * _MILLISECONDS_IN_DAY), "ms")
+    iso_text = np.datetime_as_string(timestamp, unit=_DATE_UNITS.get(digits, "ms"))
+    return str(iso_text).replace("T", " ")
 
 
-def number(value: float, digits: int = 3) -> str:
-    """Write a number for a reader."""
-    if value and not 1e-4 <= abs(value) < 1e15:
-        return f"{value:.{digits}g}" if abs(value) > 1e-300 else "0"
-    decimals = max(digits - 1 - int(np.floor(np.log10(abs(value) or 1))), 0)
-    text = f"{value + 0.0:,.{decimals}f}"
+def number(value: float, digits: int = _MIN_DIGITS) -> str:
+    """Write a number for a reader, with at least ``digits`` significant digits but no trailing zeros.
+
+    Examples
+    --------
+    >>> number(1234.56), number(0.5), number(2.5e-7)
+    ('1,235', '0.5', '2.5e-07')
+    """
+    size = abs(value)
+    if not size > _PRACTICALLY_ZERO:
+        return "0"
+    if not _MIN_PLAIN <= size < _MAX_PLAIN:
+        return f"{value:.{digits}g}"
+    exponent = int(np.floor(np.log10(size)))
+    decimals = max(digits - 1 - exponent, 0)
+    text = f"{value:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text

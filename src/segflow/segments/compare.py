@@ -10,12 +10,19 @@ import pandas as pd
 
 from segflow.errors import InputError
 from segflow.segments.counts import Counts
-from segflow.segments.labels import judge
+from segflow.segments.dask_tables import count_grouped_dask_table, count_two_dask_tables
+from segflow.segments.grouped_table import count_grouped_table
+from segflow.segments.grouping import Groups
 from segflow.segments.profile import Sides
-from segflow.segments.result import Comparison, GroupComparison
-from segflow.segments.scores import score_pairs, total
-from segflow.segments.settings import Method, Request
-from segflow.segments.sources import census_of_groups, census_of_two
+from segflow.segments.ranking import build_comparison
+from segflow.segments.result import THE_REST, Comparison, GroupComparison
+from segflow.segments.scores import score_pairs, total_score
+from segflow.segments.settings import DEFAULT_BINS, Method, Request
+from segflow.segments.tally import ROWS
+from segflow.segments.two_tables import count_two_tables
+from segflow.support.partitions import is_dask
+
+_PAIRS_AT_A_TIME = 200  # bounds the profiles held in memory, since 100 groups make 9,900 pairs
 
 
 def compare(
@@ -24,7 +31,7 @@ def compare(
     *,
     columns: Iterable[Hashable] | None = None,
     kinds: Mapping[Any, Any] | None = None,
-    bins: int | Mapping[Any, Any] = 20,
+    bins: int | Mapping[Any, Any] = DEFAULT_BINS,
     weights: Any = None,
     joint: Iterable[Sequence[Hashable]] | None = None,
     scale: str = "percentile",
@@ -40,7 +47,7 @@ def compare(
     a, b
         Tables with a row for each customer.
     columns
-        Compare only these.
+        The columns to compare. By default, all that both tables have.
     kinds
         What a column is, in place of our guess: ``"numeric"``, ``"date"``, ``"categorical"``, ``"skip"``, or a list of
         its levels in order.
@@ -50,11 +57,22 @@ def compare(
         The column of survey or revenue weights, or a pair of arrays.
     joint
         Pairs of columns to compare together too, such as ``[("age", "income")]``.
-    scale, worst_case, chi_squared, formulation
-        ``"value"``, ``"smallest_bin"``, ``"plain"`` and ``"transportation"`` give the method in its literal form. The
-        manual's page on comparison explains the defaults.
+    scale
+        Where the bins stand: at their ``"percentile"``, or at their average ``"value"``.
+    worst_case
+        The bin that holds the whole segment in the worst case: the ``"farthest"`` from the baseline, or the baseline's
+        ``"smallest_bin"``.
+    chi_squared
+        Whether the distance between categories is the ``"root"`` of chi-squared, or ``"plain"`` chi-squared.
+    formulation
+        The linear program that gives the Earth Mover's Distance, as in :func:`segflow.emd`.
     names
         What to call the two sides.
+
+    Notes
+    -----
+    ``scale="value"``, ``worst_case="smallest_bin"``, ``chi_squared="plain"`` and ``formulation="transportation"`` give
+    the method in its literal form. The manual's page on comparison explains why the defaults depart from it.
 
     Examples
     --------
@@ -64,10 +82,13 @@ def compare(
     >>> result.label, round(result.total, 3)
     ('very different', 0.354)
     """
-    method, sides = Method(scale, worst_case, chi_squared, formulation), ([0], [1])
-    census = census_of_two(a, b, Request(columns, kinds, bins, weights, joint))
-    _check_weighed(census, ["a", "b"])
-    return judge(census, sides, score_pairs(census, [sides], method)[0], method, (str(names[0]), str(names[1])))
+    method = Method(scale, worst_case, chi_squared, formulation)
+    count = count_two_dask_tables if is_dask(a) or is_dask(b) else count_two_tables
+    counts = count(a, b, Request(columns, kinds, bins, weights, joint))
+    _check_every_group_has_rows(counts, ["a", "b"])
+    sides = ([0], [1])
+    (scored,) = score_pairs(counts, [sides], method)
+    return build_comparison(counts, sides, scored, method, names=(str(names[0]), str(names[1])))
 
 
 def compare_groups(
@@ -77,7 +98,7 @@ def compare_groups(
     baseline: Hashable | None = None,
     columns: Iterable[Hashable] | None = None,
     kinds: Mapping[Any, Any] | None = None,
-    bins: int | Mapping[Any, Any] = 20,
+    bins: int | Mapping[Any, Any] = DEFAULT_BINS,
     weights: Any = None,
     joint: Iterable[Sequence[Hashable]] | None = None,
     scale: str = "percentile",
@@ -110,34 +131,54 @@ def by_group(
     untested: Collection[Hashable] = (),
 ) -> GroupComparison:
     """Do the work of :func:`compare_groups`, without testing the ``untested`` columns against noise."""
-    census, name, groups = census_of_groups(table, by, request)
-    labels, base = groups.labels, None if baseline is None else groups.find(baseline)
-    _check_weighed(census, labels)
-    pairs = against_the_rest(len(labels)) if base is None else [([k], [base]) for k in range(len(labels)) if k != base]
+    count = count_grouped_dask_table if is_dask(table) else count_grouped_table
+    counts, groups = count(table, by, request)
+    labels = groups.labels
+    if baseline is None:
+        pairs = against_the_rest(len(labels))
+    else:
+        position = groups.find_baseline(baseline)
+        baseline = labels[position]  # as the table spells it
+        pairs = _against_one(len(labels), position)
+    _check_every_group_has_rows(counts, labels)
+
     comparisons = {}
-    for sides, scored in zip(pairs, score_pairs(census, pairs, method), strict=True):
-        first, second = (f"{name} = {labels[side[0]]}" if len(side) == 1 else "the rest" for side in sides)
-        comparisons[labels[sides[0][0]]] = judge(census, sides, scored, method, (first, second), untested)
-    return GroupComparison(
-        name, None if base is None else labels[base], comparisons, partial(_matrix, census, labels, method)
-    )
+    for sides, scored in zip(pairs, score_pairs(counts, pairs, method), strict=True):
+        segment_groups, baseline_groups = sides
+        names = (_side_name(groups, segment_groups), _side_name(groups, baseline_groups))
+        (group,) = segment_groups
+        comparisons[labels[group]] = build_comparison(counts, sides, scored, method, names, untested)
+    return GroupComparison(groups.by, baseline, comparisons, partial(_matrix_of_totals, counts, labels, method))
 
 
 def against_the_rest(groups: int) -> list[Sides]:
     """Pair each group with all the others."""
-    return [([k], [other for other in range(groups) if other != k]) for k in range(groups)]
+    return [([group], [other for other in range(groups) if other != group]) for group in range(groups)]
 
 
-def _matrix(census: Counts, labels: list[Hashable], method: Method) -> pd.DataFrame:
-    totals, pairs = np.zeros((len(labels), len(labels))), list(permutations(range(len(labels)), 2))
-    for start in range(0, len(pairs), 200):
-        some = pairs[start : start + 200]
-        for pair, scored in zip(some, score_pairs(census, [([i], [j]) for i, j in some], method), strict=True):
-            totals[pair] = total(scored)
-    return pd.DataFrame(totals, pd.Index(labels, name="segment"), pd.Index(labels, name="baseline"))
+def _against_one(groups: int, baseline: int) -> list[Sides]:
+    """Pair each other group with the baseline group."""
+    return [([group], [baseline]) for group in range(groups) if group != baseline]
 
 
-def _check_weighed(census: Counts, labels: Sequence[Hashable]) -> None:
-    for label, rows in zip(labels, census.sizes[0, :, 0], strict=True):
+def _side_name(groups: Groups, members: list[int]) -> str:
+    if len(members) > 1:
+        return THE_REST
+    return f"{groups.by} = {groups.labels[members[0]]}"
+
+
+def _matrix_of_totals(counts: Counts, labels: list[Hashable], method: Method) -> pd.DataFrame:
+    """Return the total score of each group against each other group as the baseline."""
+    totals = np.zeros((len(labels), len(labels)))
+    pairs = [([segment], [baseline]) for segment, baseline in permutations(range(len(labels)), 2)]
+    for start in range(0, len(pairs), _PAIRS_AT_A_TIME):
+        batch = pairs[start : start + _PAIRS_AT_A_TIME]
+        for ([segment], [baseline]), scored in zip(batch, score_pairs(counts, batch, method), strict=True):
+            totals[segment, baseline] = total_score(scored)
+    return pd.DataFrame(totals, index=pd.Index(labels, name="segment"), columns=pd.Index(labels, name="baseline"))
+
+
+def _check_every_group_has_rows(counts: Counts, labels: Sequence[Hashable]) -> None:
+    for label, rows in zip(labels, counts.sizes[ROWS].ravel(), strict=True):
         if not rows:
             raise InputError(f"{label!r} has no rows with a positive weight. Check weights, or leave it out.")

@@ -1,149 +1,239 @@
-"""Read every attribute of a table once, and tally it by group."""
+"""Read every attribute of a table once, and count it by group."""
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.segments.settings import check_bins, check_joint
-from segflow.segments.tally import FINE, Rows, Tally, count_codes, count_levels, count_numbers, fine_edges
+from segflow.segments.settings import DEFAULT_BINS, Request, check_bins, check_joint
+from segflow.segments.tally import MAX_CELLS, Rows, Tally, cell_edges, count_codes, count_levels, count_numbers
+from segflow.support.notes import Note
 from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Column, Values, check_kinds, classify
 from segflow.tables.names import find_column
+from segflow.tables.skip_reasons import SkipReason
 from segflow.tables.text import Levels
 
-_JOINT_FINE = 60
+_MAX_CELLS_ON_JOINT_AXIS = 60  # a grid has the square of this many cells, for each group
+_UNORDERED_KINDS = ("categorical", "skip")
 
-Cells = Callable[[Hashable], pd.Series]
+GetColumn = Callable[[Hashable], pd.Series]
+"""A function that returns the column of a given name."""
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """A column, the cells that it is counted in, and how many bins to make of them (0 if they are the bins)."""
+    """A column to compare, and the cells that it is counted in.
+
+    Attributes
+    ----------
+    column
+        What the column is, and how to read it.
+    edges
+        The edges between the cells. A categorical column has none.
+    max_bins
+        The most quantile bins to merge the cells into, or None if the cells are the bins.
+    """
 
     column: Column
     edges: np.ndarray
-    bins: int
+    max_bins: int | None = None
 
     @classmethod
-    def of(cls, column: Column, values: Values, bins: int | np.ndarray = 20, fine: int = FINE) -> "Attribute":
+    def of(
+        cls, column: Column, values: Values, bins: int | np.ndarray = DEFAULT_BINS, max_cells: int = MAX_CELLS
+    ) -> "Attribute":
         """Choose the cells. ``bins`` is a number of quantile bins, or the user's edges."""
         if column.kind == "ordered":
             if isinstance(bins, np.ndarray):
                 raise InputError(f"bins gives edges for {column.name!r}, whose levels are bins already. Drop them.")
-            return cls(column, np.arange(1.0, len(column.steps)), 0)
+            return cls(column, edges=np.arange(1.0, len(column.steps)))
         if isinstance(values, Levels) or column.kind == "skip":
-            return cls(column, np.zeros(0), 0)
-        if isinstance(bins, np.ndarray):  # the last edge closes its bin, as in np.histogram
-            return cls(column, np.append(bins[:-1], np.nextafter(bins[-1], np.inf)) if len(bins) > 1 else bins, 0)
-        return cls(column, fine_edges(values, fine), bins)
+            return cls(column, edges=np.zeros(0))
+        if isinstance(bins, np.ndarray):
+            return cls(column, edges=_with_last_bin_closed(bins))
+        return cls(column, edges=cell_edges(values, max_cells), max_bins=bins)
+
+    @property
+    def cells(self) -> int:
+        """The number of cells that the edges make."""
+        return len(self.edges) + 1
+
+    def read(self, get_column: GetColumn) -> Values:
+        """Read this attribute's values from a table."""
+        return self.column.read(get_column(self.column.name))
 
     def count(self, values: Values, rows: Rows) -> Tally:
-        return count_levels(values, rows) if isinstance(values, Levels) else count_numbers(values, self.edges, rows)
+        """Count values by group and cell."""
+        if isinstance(values, Levels):
+            return count_levels(values, rows)
+        return count_numbers(values, self.edges, rows)
+
+
+def _with_last_bin_closed(edges: np.ndarray) -> np.ndarray:
+    """Move the last edge up by the least amount, so that the last bin includes it, as in ``np.histogram``."""
+    if len(edges) == 1:
+        return edges
+    return np.append(edges[:-1], np.nextafter(edges[-1], np.inf))
+
+
+@dataclass(frozen=True)
+class JointTally:
+    """The counts of a grid, with its cells in row-major order, and the tally of each axis over the same rows."""
+
+    grid: np.ndarray
+    x: Tally
+    y: Tally
+
+    def __add__(self, other: "JointTally") -> "JointTally":
+        return JointTally(self.grid + other.grid, self.x + other.x, self.y + other.y)
 
 
 @dataclass(frozen=True)
 class Joint:
-    """Two attributes, counted together."""
+    """Two attributes that are counted together, as the axes of a grid."""
 
-    axes: tuple[Attribute, Attribute]
+    x: Attribute
+    y: Attribute
 
     @property
     def name(self) -> str:
-        return " x ".join(str(axis.column.name) for axis in self.axes)
+        """The name of the pair in a result."""
+        return joint_name([self.x.column.name, self.y.column.name])
 
-    def count(self, cells: Cells, rows: Rows) -> list[Tally]:
-        """Return the tally of the grid, and of each axis."""
-        x, y = (np.asarray(axis.column.read(cells(axis.column.name))) for axis in self.axes)
-        i, j = (
-            np.searchsorted(axis.edges, values, side="right") for axis, values in zip(self.axes, (x, y), strict=True)
+    def count(self, get_column: GetColumn, rows: Rows) -> JointTally:
+        """Count the rows by group and cell. A row that lacks either value counts as missing on both axes."""
+        x = np.asarray(self.x.read(get_column))
+        y = np.asarray(self.y.read(get_column))
+        is_missing = np.isnan(x) | np.isnan(y)
+        x_cell = np.searchsorted(self.x.edges, x, side="right")
+        y_cell = np.searchsorted(self.y.edges, y, side="right")
+        grid_cell = np.where(is_missing, -1, x_cell * self.y.cells + y_cell)
+        return JointTally(
+            grid=count_codes(grid_cell, self.x.cells * self.y.cells, rows),
+            x=self.x.count(np.where(is_missing, np.nan, x), rows),
+            y=self.y.count(np.where(is_missing, np.nan, y), rows),
         )
-        height, width = (len(axis.edges) + 1 for axis in self.axes)
-        lacking = np.isnan(x) | np.isnan(y)
-        grid = Tally(count_codes(np.where(lacking, -1, i * width + j), height * width, rows))
-        return [
-            grid,
-            *(
-                axis.count(np.where(lacking, np.nan, values), rows)
-                for axis, values in zip(self.axes, (x, y), strict=True)
-            ),
-        ]
+
+
+def joint_name(columns: Iterable[Hashable]) -> str:
+    """Name the row of a result that compares these columns together."""
+    return " x ".join(map(str, columns))
 
 
 @dataclass
 class Counts:
-    """All that a comparison needs to know of a table."""
+    """All that a comparison needs to know of a table.
 
-    sizes: np.ndarray  # rows, weight and squared weight of each group, laid out as a tally's counts
+    Attributes
+    ----------
+    sizes
+        The rows, weight and squared weight of each group, laid out as the counts of a tally with one cell.
+    attributes, tallies
+        The columns to compare, and the tally of each.
+    joints, joint_tallies
+        The pairs of columns to compare together, and the tally of each.
+    skipped
+        The reason for each column that is not compared.
+    notes
+        What was left out, merged or read as another type.
+    """
+
+    sizes: np.ndarray
     attributes: list[Attribute] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
     joints: list[Joint] = field(default_factory=list)
-    joint_tallies: list[list[Tally]] = field(default_factory=list)
-    skipped: dict[Hashable, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    joint_tallies: list[JointTally] = field(default_factory=list)
+    skipped: dict[Hashable, SkipReason] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
 
-    def blank(self) -> "Counts":
-        """Return the decisions without the counts."""
+    def without_tallies(self) -> "Counts":
+        """Return only the decisions on kinds and cells, which are small enough to send to every partition."""
         return replace(self, tallies=[], joint_tallies=[])
 
-    def recount(self, cells: Cells, rows: Rows) -> "Counts":
+    def recount(self, get_column: GetColumn, rows: Rows) -> "Counts":
         """Count other rows in the same cells."""
-        tallies = [item.count(item.column.read(cells(item.column.name)), rows) for item in self.attributes]
-        joint_tallies = [joint.count(cells, rows) for joint in self.joints]
+        tallies = [attribute.count(attribute.read(get_column), rows) for attribute in self.attributes]
+        joint_tallies = [joint.count(get_column, rows) for joint in self.joints]
         return replace(self, sizes=sizes_of(rows), tallies=tallies, joint_tallies=joint_tallies)
 
     def __add__(self, other: "Counts") -> "Counts":
-        tallies = list(map(add, self.tallies, other.tallies))
-        joint_tallies = [list(map(add, *pair)) for pair in zip(self.joint_tallies, other.joint_tallies, strict=True)]
-        return replace(self, sizes=np.add(self.sizes, other.sizes), tallies=tallies, joint_tallies=joint_tallies)
+        tallies = [ours + theirs for ours, theirs in zip(self.tallies, other.tallies, strict=True)]
+        joint_tallies = [ours + theirs for ours, theirs in zip(self.joint_tallies, other.joint_tallies, strict=True)]
+        return replace(self, sizes=self.sizes + other.sizes, tallies=tallies, joint_tallies=joint_tallies)
 
 
 def select(available: list[Hashable], columns: Any, used: Iterable[Hashable]) -> list[Hashable]:
     """Return the columns to compare: those asked for, or all, but never those ``used`` for groups or weights."""
-    asked = available if columns is None else [columns] if isinstance(columns, str) else columns
-    return [
-        name for name in dict.fromkeys(find_column(available, name, "columns") for name in asked) if name not in used
-    ]
+    if columns is None:
+        columns = available
+    elif isinstance(columns, str):
+        columns = [columns]
+    found = [find_column(available, name, "columns") for name in columns]
+    return [name for name in dict.fromkeys(found) if name not in used]
 
 
 def sizes_of(rows: Rows) -> np.ndarray:
-    """Count each group as a whole."""
-    return count_codes(np.zeros(rows.starts[-1], np.intp), 1, Rows(slice(None), rows.starts, rows.weights))[..., :1]
+    """Count each group as a whole, in one cell."""
+    sorted_rows = replace(rows, order=slice(None))
+    counts = count_codes(np.zeros(rows.size, np.intp), 1, sorted_rows)
+    return counts[..., :-1]  # without the cell of missing values
 
 
-def take_census(
-    cells: Cells, available: list[Hashable], names: list[Hashable], rows: Rows, kinds: Any, bins: Any, joint: Any
+def count_columns(
+    get_column: GetColumn, available: list[Hashable], selected: list[Hashable], rows: Rows, request: Request
 ) -> Counts:
-    """Decide what each of the named columns is, and count it."""
-    kinds, bins = check_kinds(kinds, available), check_bins(bins, available)
+    """Decide what each ``selected`` column is, and count it. The request may name any ``available`` column."""
+    reader = _AttributeReader(get_column, check_kinds(request.kinds, available), check_bins(request.bins, available))
 
-    def describe(name: Hashable, *, for_joint: bool = False) -> tuple[Attribute, Values]:
-        own_edges = isinstance(bins[name], np.ndarray)
-        column, values = classify(name, cells(name), kinds.get(name))
-        if (own_edges or for_joint) and column.kind in ("categorical", "skip") and name not in kinds:
-            column, values = classify(name, cells(name), "numeric")
-        return Attribute.of(column, values, bins[name], _JOINT_FINE if for_joint else FINE), values
+    def read_and_count(name: Hashable) -> tuple[Attribute, Tally | None]:
+        attribute, values = reader.read(name)
+        if attribute.column.kind == "skip":
+            return attribute, None
+        return attribute, attribute.count(values, rows)
 
-    def survey(name: Hashable) -> tuple[Attribute, Tally | None]:
-        attribute, values = describe(name)
-        return attribute, None if attribute.column.kind == "skip" else attribute.count(values, rows)
-
-    census = Counts(sizes_of(rows))
-    for attribute, tally in each(survey, names, threaded=rows.starts[-1] > LONG):
-        census.notes += attribute.column.notes
+    counts = Counts(sizes_of(rows))
+    for attribute, tally in each(read_and_count, selected, threaded=rows.size > LONG):
+        column = attribute.column
+        counts.notes += column.notes
         if tally is None:
-            census.skipped[attribute.column.name] = attribute.column.reason.value
+            assert column.reason is not None
+            counts.skipped[column.name] = column.reason
         else:
-            census.attributes.append(attribute)
-            census.tallies.append(tally)
-    for first, second in check_joint(joint, available):
-        pair = Joint((describe(first, for_joint=True)[0], describe(second, for_joint=True)[0]))
-        if any(axis.column.kind in ("categorical", "skip") for axis in pair.axes):
-            raise InputError(f"joint needs numbers, dates or ordered categories, and {pair.name!r} has another kind.")
-        census.joints.append(pair)
-        census.joint_tallies.append(pair.count(cells, rows))
-    return census
+            counts.attributes.append(attribute)
+            counts.tallies.append(tally)
+
+    for x_name, y_name in check_joint(request.joint, available):
+        joint = reader.read_joint(x_name, y_name)
+        counts.joints.append(joint)
+        counts.joint_tallies.append(joint.count(get_column, rows))
+    return counts
+
+
+@dataclass(frozen=True)
+class _AttributeReader:
+    """Turns a table's columns into attributes, under the caller's ``kinds`` and ``bins``."""
+
+    get_column: GetColumn
+    kinds: dict[Hashable, Any]
+    bins: dict[Hashable, int | np.ndarray]
+
+    def read(self, name: Hashable, *, for_joint: bool = False) -> tuple[Attribute, Values]:
+        column, values = classify(name, self.get_column(name), self.kinds.get(name))
+        # Edges and grids need numbers. They overrule our guess at the kind, but not the caller's word.
+        needs_numbers = for_joint or isinstance(self.bins[name], np.ndarray)
+        if needs_numbers and column.kind in _UNORDERED_KINDS and name not in self.kinds:
+            column, values = classify(name, self.get_column(name), "numeric")
+        max_cells = _MAX_CELLS_ON_JOINT_AXIS if for_joint else MAX_CELLS
+        return Attribute.of(column, values, self.bins[name], max_cells), values
+
+    def read_joint(self, x_name: Hashable, y_name: Hashable) -> Joint:
+        x, _ = self.read(x_name, for_joint=True)
+        y, _ = self.read(y_name, for_joint=True)
+        joint = Joint(x, y)
+        if x.column.kind in _UNORDERED_KINDS or y.column.kind in _UNORDERED_KINDS:
+            raise InputError(f"joint needs numbers, dates or ordered categories, and {joint.name!r} has another kind.")
+        return joint

@@ -16,8 +16,12 @@ MAX_GROUPS = 100
 
 
 def row_values(name: str, given: Any, table: pd.DataFrame) -> tuple[Hashable | None, pd.Series]:
-    """Take a column by its name, or a value for each row. Return the column's name if it is one, and the values."""
-    if not pd.api.types.is_list_like(given) or (isinstance(given, tuple) and given in table):
+    """Read the argument ``name``, which is either the name of a column or a value for each row.
+
+    Return the name of the column, or None if values were given, and the values.
+    """
+    is_tuple_name = isinstance(given, tuple) and given in table
+    if is_tuple_name or not pd.api.types.is_list_like(given):
         column = find_column(table, given, name)
         return column, table[column]
     if np.ndim(given) != 1 or len(given) != len(table):
@@ -30,7 +34,9 @@ def weights_of(given: Any, table: pd.DataFrame, name: str = "weights") -> tuple[
     if given is None:
         return None, None
     column, values = row_values(name, given, table)
-    return column, amounts(name, values) if len(values) else np.zeros(0)
+    if not len(values):  # a partition may be empty
+        return column, np.zeros(0)
+    return column, amounts(name, values)
 
 
 def check_group_count(by: Hashable, count: int) -> None:
@@ -44,35 +50,56 @@ def check_group_count(by: Hashable, count: int) -> None:
 
 @dataclass(frozen=True)
 class Groups:
-    """The distinct values of a grouping column, as the user has them, and their folded keys."""
+    """The groups that a column makes.
 
+    Attributes
+    ----------
+    by
+        The name of the grouping.
+    labels
+        The value of each group, as the user has it.
+    keys
+        The value of each group as text, with case and spacing folded.
+    """
+
+    by: Hashable
     labels: list[Hashable]
     keys: list[str]
 
     @classmethod
-    def of(cls, by: Hashable, cells: pd.Series) -> "Groups":
+    def of(cls, by: Hashable, column: pd.Series) -> "Groups":
         """Find the groups, sorted, with spellings merged."""
-        levels = Levels.of(Text.of(cells))
-        check_group_count(by, len(levels.names))
-        first = np.unique(levels.codes, return_index=True)[1][-len(levels.names) :]
-        held = cells.iloc[first].reset_index(drop=True)
+        levels = Levels.of(Text.of(column))
+        count = len(levels.names)
+        check_group_count(by, count)
+
+        _, first_rows = np.unique(levels.codes, return_index=True)
+        first_rows = first_rows[-count:]  # the code of missing values sorts first
+        values = column.iloc[first_rows].reset_index(drop=True)
+        # Text takes its commonest spelling. Any other value keeps its type.
         labels = [
-            name if isinstance(value, str) else value
-            for name, value in zip(levels.names.to_pylist(), held.tolist(), strict=True)
+            spelling if isinstance(value, str) else value
+            for spelling, value in zip(levels.names.to_pylist(), values.tolist(), strict=True)
         ]
-        order = (
-            range(len(labels)) if held.dtype == object or pd.api.types.infer_dtype(held) == "string" else held.argsort()
-        )
-        return cls([labels[k] for k in order], [levels.keys[k].as_py() for k in order])
 
-    def of_rows(self, cells: pd.Series) -> np.ndarray:
-        """Return each row's group, or -1 where it is missing."""
-        levels = Levels.of(Text.of(cells))
-        return np.append(pd.Index(self.keys).get_indexer(levels.keys.to_pylist()), -1)[levels.codes]
+        # Levels come sorted as text, which is wrong for numbers, dates and a Categorical's own order.
+        sorts_as_text = values.dtype == object or pd.api.types.infer_dtype(values) == "string"
+        order = range(count) if sorts_as_text else values.argsort()
+        keys = levels.keys.to_pylist()
+        return cls(by, [labels[level] for level in order], [keys[level] for level in order])
 
-    def find(self, label: Hashable) -> int:
-        """Return the position of the baseline."""
-        key = keys_of([label])[0]
-        if key not in self.keys and label not in self.labels:
-            raise InputError(f"baseline {label!r} is not one of the groups: {listing(self.labels, 30)}.")
-        return self.keys.index(key) if key in self.keys else self.labels.index(label)
+    def find_baseline(self, label: Hashable) -> int:
+        """Return the position of the group that the caller named as the baseline."""
+        (key,) = keys_of([label])
+        if key in self.keys:
+            return self.keys.index(key)
+        if label in self.labels:
+            return self.labels.index(label)
+        raise InputError(f"baseline {label!r} is not one of the groups: {listing(self.labels, 30)}.")
+
+
+def group_of_rows(column: pd.Series, keys: list[str]) -> np.ndarray:
+    """Return the position of each row's group among ``keys``, or -1 where the row has none."""
+    levels = Levels.of(Text.of(column))
+    group_of_level = pd.Index(keys).get_indexer(levels.keys.to_pylist())
+    return np.append(group_of_level, -1)[levels.codes]  # the code -1 picks the appended entry

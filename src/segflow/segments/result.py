@@ -1,7 +1,7 @@
-"""The answers to "how do these segments differ?"."""
+"""The results of comparing two segments, and of comparing all the groups of a table."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,21 @@ import pandas as pd
 
 from segflow.errors import InputError, listing
 from segflow.flows.north_west_corner import north_west_corner
-from segflow.segments.profile import Profile
-from segflow.segments.scores import Score
+from segflow.segments.counts import joint_name
+from segflow.segments.labels import NOT_DIFFERENT, SHORT_LABELS
+from segflow.segments.profile import BASELINE, SEGMENT
+from segflow.segments.scores import Scored, ScoredProfile
 from segflow.support.display import Shown, View, records, remarks
 
-_SHOWN = 10
+THE_REST = "the rest"
+"""The name of a baseline that is made of all the other groups."""
+
+# How many attributes are printed.
+_MAX_DIFFERING_SHOWN = 10
+_SHOWN_IF_NONE_DIFFERS = 3
+_MAX_SHOWN_FOR_GROUP = 3
+
+_ROUNDING_FLOW = 1e-14  # what is left over when two sums of shares should have met is no move
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,47 +60,51 @@ class Comparison(Shown):
     names: tuple[str, str]
     sizes: tuple[int, int]
     effective_sizes: tuple[float, float]
-    _scored: dict[Hashable, tuple[Profile, Score]] = field()
+    _scored: Scored
 
     @property
     def verdict(self) -> str:
         """The label, and whether it is inconclusive."""
-        return (
-            f"{self.label} (inconclusive: too few rows to show a real difference)" if self.inconclusive else self.label
-        )
+        if self.inconclusive:
+            return f"{self.label} (inconclusive: too few rows to show a real difference)"
+        return self.label
 
     def profile(self, attribute: Hashable) -> pd.DataFrame:
         """Return the share of the ``segment`` and of the ``baseline`` in each named bin."""
-        names, shares = self._find(attribute)[0].shown()
-        return pd.DataFrame(shares.T, pd.Index(names, name="bin"), ["segment", "baseline"])
+        names, shares = self._find(attribute).profile.shown()
+        return pd.DataFrame(shares.T, index=pd.Index(names, name="bin"), columns=["segment", "baseline"])
 
     def moves(self, attribute: Hashable) -> pd.DataFrame:
         """Return the shares that must move to turn the baseline into the segment: ``source``, ``target``, ``flow``.
 
         Mass that both have in a bin stays there. The rest is matched in order, so the plan is the same on every run.
         """
-        profile = self._find(attribute)[0]
-        names = profile.rulers[0].steps if profile.kind == "ordered" else profile.shown()[0]
+        profile = self._find(attribute).profile
+        if profile.kind == "ordered":
+            names = profile.bins.levels
+        else:
+            names, _ = profile.shown()
+        bin_names = np.array(names, object)
         source, target, flow = self.moves_by_position(attribute)
-        return pd.DataFrame(
-            {"source": np.array(names, object)[source], "target": np.array(names, object)[target], "flow": flow}
-        )
+        return pd.DataFrame({"source": bin_names[source], "target": bin_names[target], "flow": flow})
 
     def moves_by_position(self, attribute: Hashable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return :meth:`moves` as arrays, with each bin as its position in :meth:`profile`."""
         profile, score = self._find(attribute)
         if score.plan is None:
-            a, b = profile.shown()[1]
-            source, target, flow = north_west_corner(np.maximum(b - a, 0), np.maximum(a - b, 0))
+            _, (segment, baseline) = profile.shown()
+            supply = np.maximum(baseline - segment, 0)
+            demand = np.maximum(segment - baseline, 0)
+            source, target, flow = north_west_corner(supply, demand)
         else:
-            source, target, flow = score.plan.T
-        # What rounding leaves over when two sums of shares should have met is no move.
-        real = (flow > 1e-14) & (source != target)
-        return source[real].astype(int), target[real].astype(int), flow[real]
+            source, target, flow = score.plan.to_numpy().T
+        is_move = (flow > _ROUNDING_FLOW) & (source != target)
+        return source[is_move].astype(int), target[is_move].astype(int), flow[is_move]
 
     def grid(self, attribute: Hashable) -> dict[str, list[str]]:
-        """Return the names of the bins along each axis of a joint attribute."""
-        return {ruler.label: ruler.names() for ruler in self._find(attribute)[0].rulers}
+        """Return the names of the bins along each axis: two for a joint attribute, and none for a categorical one."""
+        profile = self._find(attribute).profile
+        return {bins.attribute: bins.names() for bins in profile.rulers}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, ready for JSON."""
@@ -98,10 +112,8 @@ class Comparison(Shown):
             "label": self.label,
             "inconclusive": self.inconclusive,
             "total": self.total,
-            **{
-                role: {"name": self.names[k], "rows": self.sizes[k], "effective_rows": self.effective_sizes[k]}
-                for k, role in enumerate(("segment", "baseline"))
-            },
+            "segment": self._side_to_dict(SEGMENT),
+            "baseline": self._side_to_dict(BASELINE),
             "attributes": records(self.attributes.reset_index()),
             "skipped": {str(name): reason for name, reason in self.skipped.items()},
             "notes": self.notes,
@@ -112,24 +124,33 @@ class Comparison(Shown):
         return remarks(self.skipped, self.notes)
 
     def view(self) -> View:
-        table = self.attributes
-        differs = table["label"] != "not different"
-        shown = table[differs].head(_SHOWN) if differs.any() else table.head(3)
-        rows = [
-            (name, f"{row.score:.2f}", row.label.removesuffix(" different"), row.summary)
-            for name, row in shown.iterrows()
-        ]
-        hidden = len(table) - len(shown)
-        rest = [f"{hidden} more in .attributes, of which {max(differs.sum() - _SHOWN, 0) or 'none'} differ."] * (
-            hidden > 0
-        )
-        sides = [f"{name} ({size:,} rows)" for name, size in zip(self.names, self.sizes, strict=True)]
-        headline = f"{sides[0]} against {sides[1]}: {self.verdict}, total score {self.total:.2f}"
-        return View(headline, ("attribute", "score", "different", "summary"), rows, rest + self.remarks())
+        """Describe the result for printing: the attributes that differ, or the highest few if none does."""
+        differing = _differing_attributes(self)
+        shown = differing.head(_MAX_DIFFERING_SHOWN)
+        if shown.empty:
+            shown = self.attributes.head(_SHOWN_IF_NONE_DIFFERS)
+        rows = [(name, f"{row.score:.2f}", SHORT_LABELS[row.label], row.summary) for name, row in shown.iterrows()]
 
-    def _find(self, attribute: Hashable) -> tuple[Profile, Score]:
+        footer = []
+        hidden = len(self.attributes) - len(shown)
+        if hidden:
+            hidden_differing = max(len(differing) - _MAX_DIFFERING_SHOWN, 0)
+            footer.append(f"{hidden} more in .attributes, of which {hidden_differing or 'none'} differ.")
+
+        sides = f"{self._side_to_text(SEGMENT)} against {self._side_to_text(BASELINE)}"
+        headline = f"{sides}: {self.verdict}, total score {self.total:.2f}"
+        return View(headline, ("attribute", "score", "different", "summary"), rows, footer + self.remarks())
+
+    def _side_to_dict(self, side: int) -> dict[str, Any]:
+        return {"name": self.names[side], "rows": self.sizes[side], "effective_rows": self.effective_sizes[side]}
+
+    def _side_to_text(self, side: int) -> str:
+        return f"{self.names[side]} ({self.sizes[side]:,} rows)"
+
+    def _find(self, attribute: Hashable) -> ScoredProfile:
+        """Look up an attribute by its name. A joint attribute may also be given as its pair of columns."""
         if isinstance(attribute, tuple) and attribute not in self._scored:
-            attribute = " x ".join(map(str, attribute))
+            attribute = joint_name(attribute)
         if attribute not in self._scored:
             raise InputError(
                 f"{attribute!r} was not compared. The attributes are {listing(self.attributes.index, 30)}."
@@ -139,12 +160,20 @@ class Comparison(Shown):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupComparison(Shown, Mapping[Hashable, Comparison]):
-    """A :class:`Comparison` for each group, against the rest or against one ``baseline`` group."""
+    """A :class:`Comparison` for each group, against the rest or against one ``baseline`` group.
+
+    Attributes
+    ----------
+    by
+        The name of the grouping.
+    baseline
+        The group that the others are compared with, or None if each is compared with the rest.
+    """
 
     by: Hashable
     baseline: Hashable | None
-    _comparisons: dict[Hashable, Comparison] = field()
-    _matrix: Callable[[], pd.DataFrame] = field()
+    _comparisons: dict[Hashable, Comparison]
+    _compute_matrix: Callable[[], pd.DataFrame]
 
     def __getitem__(self, group: Hashable) -> Comparison:
         if group not in self._comparisons:
@@ -160,7 +189,7 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
     @cached_property
     def matrix(self) -> pd.DataFrame:
         """The total score of each row's group against each column's group as the baseline. Computed on first use."""
-        return self._matrix()
+        return self._compute_matrix()
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -177,19 +206,24 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
         }
 
     def view(self) -> View:
-        rows = []
-        for group, result in self.items():
-            leading = result.attributes.query("label != 'not different'")["score"].head(3)
-            most = ", ".join(f"{name} ({score:.2f})" for name, score in leading.items())
-            rows.append(
-                (
-                    group,
-                    f"{result.sizes[0]:,}",
-                    result.label,
-                    f"{result.total:.2f}",
-                    most or "inconclusive: too few rows" * result.inconclusive,
-                )
-            )
-        said = list(dict.fromkeys(remark for result in self.values() for remark in result.remarks()))
-        headline = f"Each {self.by} against {'the rest' if self.baseline is None else self.baseline}"
-        return View(headline, ("group", "rows", "label", "total", "differs most in"), rows, said)
+        """Describe the result for printing, with a row for each group."""
+        rows = [
+            (group, f"{result.sizes[SEGMENT]:,}", result.label, f"{result.total:.2f}", _leading_differences(result))
+            for group, result in self.items()
+        ]
+        all_remarks = [remark for result in self.values() for remark in result.remarks()]
+        distinct_remarks = list(dict.fromkeys(all_remarks))
+        baseline = THE_REST if self.baseline is None else self.baseline
+        header = ("group", "rows", "label", "total", "differs most in")
+        return View(f"Each {self.by} against {baseline}", header, rows, distinct_remarks)
+
+
+def _differing_attributes(result: Comparison) -> pd.DataFrame:
+    return result.attributes[result.attributes["label"] != NOT_DIFFERENT]
+
+
+def _leading_differences(result: Comparison) -> str:
+    if result.inconclusive:
+        return "inconclusive: too few rows"
+    scores = _differing_attributes(result)["score"].head(_MAX_SHOWN_FOR_GROUP)
+    return ", ".join(f"{name} ({score:.2f})" for name, score in scores.items())

@@ -1,4 +1,4 @@
-"""The options of a comparison, checked."""
+"""The options of a comparison, and their checks."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -12,12 +12,24 @@ from segflow.flows.emd import FORMULATIONS
 from segflow.tables import dates
 from segflow.tables.names import find_column
 
+DEFAULT_BINS = 20
 MAX_BINS = 500
 
 
 @dataclass(frozen=True)
+class Request:
+    """What to count, as the caller gave it. The fields are arguments of :func:`segflow.compare`."""
+
+    columns: Any = None
+    kinds: Any = None
+    bins: Any = DEFAULT_BINS
+    weights: Any = None
+    joint: Any = None
+
+
+@dataclass(frozen=True)
 class Method:
-    """How a pair of profiles becomes a score."""
+    """How a profile becomes a score. The fields are arguments of :func:`segflow.compare`."""
 
     scale: str = "percentile"
     worst_case: str = "farthest"
@@ -30,57 +42,56 @@ class Method:
         check_choice("chi_squared", self.chi_squared, ("root", "plain"))
         check_choice("formulation", self.formulation, FORMULATIONS)
 
+    @property
+    def max_score(self) -> float:
+        """The cap on scores. The smallest bin is not always the true worst case, so its scores may pass 1."""
+        return np.inf if self.worst_case == "smallest_bin" else 1.0
+
 
 def check_bins(bins: Any, columns: list[Hashable]) -> dict[Hashable, int | np.ndarray]:
     """Return for each column its number of bins, or its edges."""
     if not isinstance(bins, Mapping):
         if pd.api.types.is_list_like(bins):
             raise InputError('bins must be a number, or map columns to their edges, as in bins={"age": [18, 26, 41]}.')
-        return dict.fromkeys(columns, _count("bins", bins))
-    checked: dict[Hashable, int | np.ndarray] = dict.fromkeys(columns, 20)
+        return dict.fromkeys(columns, _check_bin_count("bins", bins))
+
+    by_column: dict[Hashable, int | np.ndarray] = dict.fromkeys(columns, DEFAULT_BINS)
     for name, given in bins.items():
-        check = _edges if pd.api.types.is_list_like(given) else _count
-        checked[find_column(columns, name, "bins")] = check(f"bins[{name!r}]", given)
-    return checked
+        check = _check_edges if pd.api.types.is_list_like(given) else _check_bin_count
+        checked = check(f"bins[{name!r}]", given)
+        by_column[find_column(columns, name, "bins")] = checked
+    return by_column
 
 
 def check_joint(joint: Any, columns: list[Hashable]) -> list[tuple[Hashable, Hashable]]:
-    """Return the pairs of columns to compare together."""
+    """Return the pairs of columns to compare together, each pair once."""
     pairs = []
     for pair in joint or ():
         if not isinstance(pair, tuple | list) or len(pair) != 2 or pair[0] == pair[1]:
             raise InputError('joint must list pairs of different columns, as in joint=[("age", "income")].')
-        pairs.append((find_column(columns, pair[0], "joint"), find_column(columns, pair[1], "joint")))
+        first, second = pair
+        pairs.append((find_column(columns, first, "joint"), find_column(columns, second, "joint")))
     return list(dict.fromkeys(pairs))
 
 
-def _count(name: str, count: Any) -> int:
+def _check_bin_count(name: str, count: Any) -> int:
     check_count(name, count, 2, MAX_BINS)
     return int(count)
 
 
-def _edges(name: str, given: Any) -> np.ndarray:
-    listed = pd.Series(list(given))
-    try:
-        is_number = pd.api.types.is_numeric_dtype(listed)
-        edges = (
-            listed.to_numpy(float)
-            if is_number
-            else dates.days(dates.in_utc(pd.to_datetime(listed, format="ISO8601", utc=True)))
-        )
-    except (TypeError, ValueError):
-        edges = np.array([np.nan])
-    if not 0 < len(edges) <= MAX_BINS or np.isnan(edges).any() or (edges[1:] <= edges[:-1]).any():
+def _check_edges(name: str, given: Any) -> np.ndarray:
+    edges = _edges_as_floats(pd.Series(list(given)))
+    if edges is None or not 0 < len(edges) <= MAX_BINS or np.isnan(edges).any() or (edges[1:] <= edges[:-1]).any():
         raise InputError(f"{name} must hold 1 to {MAX_BINS} increasing edges: numbers, or dates such as '2024-03-31'.")
     return edges
 
 
-@dataclass(frozen=True)
-class Request:
-    """What to count, as the caller gave it."""
-
-    columns: Any = None
-    kinds: Any = None
-    bins: Any = 20
-    weights: Any = None
-    joint: Any = None
+def _edges_as_floats(edges: pd.Series) -> np.ndarray | None:
+    """Return numbers as they are and dates as days since 1970, or None if the edges are neither."""
+    try:
+        if pd.api.types.is_numeric_dtype(edges):
+            return edges.to_numpy(float)
+        timestamps = pd.to_datetime(edges, format="ISO8601", utc=True)
+        return dates.days(dates.in_utc(timestamps))
+    except (TypeError, ValueError):
+        return None

@@ -94,15 +94,17 @@ def test_the_limit_for_numbers_matches_permutations_of_the_rows(shift):
         return np.abs(np.cumsum(2 * first - pooled, axis=-1)).sum(axis=-1)
 
     truth = np.mean(distance(random.multivariate_hypergeometric(pooled, 700, 200_000)) >= distance(np.bincount(a)))
-    assert significance.line_p(as_counts(np.bincount(a), np.bincount(b)), np.ones(9), 2000) == pytest.approx(
+    assert significance.line_p_value(as_counts(np.bincount(a), np.bincount(b)), np.ones(9), 2000) == pytest.approx(
         truth, rel=0.25
     )
 
 
 def test_categories_match_pearson_when_large_and_fisher_when_small():
     large, small = [[520, 300, 180], [480, 290, 230]], [[7, 1], [2, 6]]
-    assert significance.category_p(as_counts(*large), 2000) == pytest.approx(chi2_contingency(large).pvalue, rel=0.02)
-    assert significance.category_p(as_counts(*small), 2000) == pytest.approx(fisher_exact(small).pvalue, rel=0.35)
+    assert significance.category_p_value(as_counts(*large), 2000) == pytest.approx(
+        chi2_contingency(large).pvalue, rel=0.02
+    )
+    assert significance.category_p_value(as_counts(*small), 2000) == pytest.approx(fisher_exact(small).pvalue, rel=0.35)
 
 
 def test_holms_correction():

@@ -1,0 +1,43 @@
+"""Count the groups of one table."""
+
+from typing import Any
+
+import numpy as np
+
+from segflow.segments.counts import Counts, count_columns, select
+from segflow.segments.grouping import Groups, group_of_rows, row_values, weights_of
+from segflow.segments.settings import Request
+from segflow.segments.tally import Rows
+from segflow.support.notes import Note, left_out, notes_on
+from segflow.tables.names import check_table
+
+UNNAMED_GROUPING = "group"
+"""What a grouping is called when it is given as values that have no name."""
+
+
+def count_grouped_table(table: Any, by: Any, request: Request) -> tuple[Counts, Groups]:
+    """Find the groups that ``by`` makes, and count the other columns by group."""
+    table = check_table("table", table)
+    by_column, labels = row_values("by", by, table)
+    groups = Groups.of(UNNAMED_GROUPING if labels.name is None else labels.name, labels)
+    group = group_of_rows(labels, groups.keys)
+    weight_column, weights = weights_of(request.weights, table)
+
+    used = [by_column, weight_column]
+    # A Series that is one of the table's columns is the grouping column just the same.
+    if by_column is None and groups.by in table and labels.equals(table[groups.by]):
+        used.append(groups.by)
+
+    available = list(table)
+    selected = select(available, request.columns, used)
+    rows = Rows.of(group, len(groups.labels), weights)
+    counts = count_columns(table.__getitem__, available, selected, rows, request)
+
+    ungrouped = int(np.count_nonzero(group < 0))
+    counts.notes = [*notes_on(table), *note_ungrouped(ungrouped, groups), *counts.notes]
+    return counts, groups
+
+
+def note_ungrouped(count: int, groups: Groups) -> list[Note]:
+    """Return a note on the rows that belong to no group, if there are any."""
+    return left_out(count, f"rows with no {groups.by}")

@@ -1,0 +1,69 @@
+"""Put the same column of two tables end to end, even where the tables hold it in different types."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from segflow.errors import InputError
+
+# The letters are those of NumPy's dtype.kind.
+_BOOLEAN, _DATETIME, _DURATION = "b", "M", "m"
+_NUMBER_KINDS = {_BOOLEAN, "i", "u", "f"}
+_TIME_KINDS = {_DATETIME, _DURATION}
+
+
+def stack_columns(name: Hashable, a: pd.Series, b: pd.Series) -> pd.Series:
+    """Return ``a`` followed by ``b``, in a type that keeps what either knows."""
+    if a.dtype == b.dtype:
+        return _concat(a, b)
+    if _is_ordered(a) or _is_ordered(b):
+        dtype = _common_order(name, a, b)
+        return _concat(a.astype(object).astype(dtype), b.astype(object).astype(dtype))
+
+    kinds = {a.dtype.kind, b.dtype.kind}
+    # Text can be parsed as times later, but a time cannot be mixed with a number or with the other kind of time.
+    if len(kinds) == 2 and kinds & _TIME_KINDS and kinds <= _NUMBER_KINDS | _TIME_KINDS:
+        raise InputError(f"Column {name!r} is {a.dtype} in a but {b.dtype} in b. Convert one of them.")
+    if kinds <= _NUMBER_KINDS and kinds != {_BOOLEAN}:
+        return _concat(_as_floats(a), _as_floats(b))
+    if kinds == {_DATETIME}:
+        return _concat(_in_utc(a), _in_utc(b))
+
+    stacked = _concat(a.astype(object), b.astype(object))
+    if _is_categorical(a) and _is_categorical(b):
+        return stacked.astype("category")
+    return stacked
+
+
+def _common_order(name: Hashable, a: pd.Series, b: pd.Series) -> pd.CategoricalDtype:
+    """Return the ordered type with the most levels, provided that both columns fit it."""
+    dtypes = [column.dtype for column in (a, b) if _is_ordered(column)]
+    dtypes.sort(key=lambda dtype: len(dtype.categories), reverse=True)
+    longest, shortest = dtypes[0], dtypes[-1]
+
+    positions = longest.categories.get_indexer(shortest.categories)  # -1 for a level that the longest lacks
+    orders_agree = (np.diff(positions, prepend=-1) > 0).all()
+    if orders_agree and all(column.dropna().isin(longest.categories).all() for column in (a, b)):
+        return longest
+    raise InputError(f"Column {name!r} has other ordered levels in a than in b. Give both the same categories.")
+
+
+def _concat(a: pd.Series, b: pd.Series) -> pd.Series:
+    return pd.concat([a, b], ignore_index=True)
+
+
+def _is_categorical(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return _is_categorical(column) and bool(column.dtype.ordered)
+
+
+def _as_floats(column: pd.Series) -> pd.Series:
+    return pd.Series(column.to_numpy(float, na_value=np.nan))
+
+
+def _in_utc(column: pd.Series) -> pd.Series:
+    return pd.to_datetime(column, utc=True).astype("datetime64[us, UTC]")
