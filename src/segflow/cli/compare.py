@@ -1,5 +1,6 @@
 """``segflow compare``."""
 
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,64 +38,96 @@ def compare(
     if len(files) != (2 if by is None else 1):
         raise InputError("Give one file with --by COLUMN, or two files without it.")
     shared.check_outputs(files, report, out)
-    from segflow.tables.names import similar_column
 
-    options: dict[str, Any] = {
-        "columns": shared.listed(columns),
-        "kinds": shared.assignments("--kind", kinds),
-        "weights": weights,
-    }
-    options["joint"] = [shared.listed(pair) for pair in joint or ()]
-    needed = columns and [
-        *options["columns"],
-        *filter(None, [by, weights]),
-        *options["kinds"],
-        *(n for pair in options["joint"] for n in pair),
-    ]
+    selected = shared.listed(columns)
+    given_kinds = shared.assignments("--kind", kinds)
+    joint_pairs = [shared.listed(pair) or [] for pair in joint or ()]
+    to_read = _columns_to_read(selected or [], by, weights, given_kinds, joint_pairs) if columns else None
     reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
-    tables = [
-        shared.read(file, columns=needed or None, as_text=shared.verbatim(options["kinds"]), **reading)
-        for file in files
-    ]
-    own = {name: _edges(given) for name, given in shared.assignments("--edges", edges).items()}
-    options["bins"] = {name: bins for name in tables[0].columns if similar_column(own, name) is None} | own
+    tables = [shared.read(file, columns=to_read, as_text=shared.verbatim(given_kinds), **reading) for file in files]
 
+    options = {
+        "columns": selected,
+        "kinds": given_kinds,
+        "weights": weights,
+        "joint": joint_pairs,
+        "bins": _bins_by_column(tables[0].columns, bins, edges),
+    }
     with shared.waiting("Comparing"):
         if by is None:
-            result = _of_two_files(files, tables, baseline, options)
+            result = _compare_files(files, tables, baseline, options)
         else:
-            result = _of_groups(tables[0], by, baseline, options)
+            result = _compare_groups(tables[0], by, baseline, options)
     shared.finish(result, as_json, report)
     if out is not None:
-        parts = [result] if isinstance(result, sf.Comparison) else result.values()
-        shared.write(out, (p.attributes.reset_index().assign(segment=p.names[0], baseline=p.names[1]) for p in parts))
+        shared.write(out, _attribute_tables(result))
 
 
-def _edges(given: str | list[str]) -> list[Any]:
-    parts = [given] if isinstance(given, str) else given
+def _columns_to_read(
+    selected: list[str], by: str | None, weights: str | None, kinds: Iterable[str], joint_pairs: list[list[str]]
+) -> list[str]:
+    """Return the selected columns, and those that the other options name."""
+    names = list(selected)
+    names += [name for name in (by, weights) if name]
+    names += kinds
+    for pair in joint_pairs:
+        names += pair
+    return names
+
+
+def _bins_by_column(columns: Iterable[Hashable], bins: int, edges: list[str] | None) -> dict[Hashable, Any]:
+    """Give each column the edges that ``--edges`` has for it, or else the number of bins."""
+    from segflow.tables.names import similar_column  # imported late, so that --help does not wait for pandas
+
+    own_edges = {name: _parse_edges(given) for name, given in shared.assignments("--edges", edges).items()}
+    by_column: dict[Hashable, Any] = {name: bins for name in columns if similar_column(own_edges, name) is None}
+    return by_column | own_edges
+
+
+def _parse_edges(given: str | list[str]) -> list[Any]:
+    edges = [given] if isinstance(given, str) else given
     try:
-        return [float(part) for part in parts]
+        return [float(edge) for edge in edges]
     except ValueError:
-        return parts  # dates
+        return edges  # dates, which the comparison reads from text
 
 
-def _of_two_files(files: list[Path], tables: list[Any], baseline: str | None, options: dict[str, Any]) -> Any:
-    base = int(len(tables[1]) >= len(tables[0]))
-    if baseline is not None:
-        named = [
-            k
-            for k, file in enumerate(files)
-            if baseline in (file.name, file.stem) or Path(baseline).resolve() == file.resolve()
-        ]
-        if len(named) != 1:
-            raise InputError(f"--baseline must be one of the two files, {files[0]} or {files[1]}.")
-        base = named[0]
-    names = [str(file) if files[0].name == files[1].name else file.name for file in files]
-    return sf.compare(tables[1 - base], tables[base], names=(names[1 - base], names[base]), **options)
+def _compare_files(files: list[Path], tables: list[Any], baseline: str | None, options: dict[str, Any]) -> Any:
+    baseline_position = _baseline_position(files, tables, baseline)
+    segment_position = 1 - baseline_position
+    have_same_name = files[0].name == files[1].name
+    titles = [str(file) if have_same_name else file.name for file in files]
+    names = (titles[segment_position], titles[baseline_position])
+    return sf.compare(tables[segment_position], tables[baseline_position], names=names, **options)
 
 
-def _of_groups(table: Any, by: str, baseline: str | None, options: dict[str, Any]) -> Any:
+def _baseline_position(files: list[Path], tables: list[Any], baseline: str | None) -> int:
+    """Return which of two files is the baseline: the one that is named, or else the larger, or else the second."""
+    if baseline is None:
+        return 1 if len(tables[1]) >= len(tables[0]) else 0
+    matches = [position for position, file in enumerate(files) if _names_file(baseline, file)]
+    if len(matches) != 1:
+        raise InputError(f"--baseline must be one of the two files, {files[0]} or {files[1]}.")
+    return matches[0]
+
+
+def _names_file(text: str, file: Path) -> bool:
+    return text in (file.name, file.stem) or Path(text).resolve() == file.resolve()
+
+
+def _compare_groups(table: Any, by: str, baseline: str | None, options: dict[str, Any]) -> Any:
+    """Compare the groups. Two groups give one comparison, in which the larger is the baseline unless one is named."""
     result = sf.compare_groups(table, by, baseline=baseline, **options)
-    if len(result) > 2 or (baseline is not None and len(result) > 1):
+    groups = len(result) if baseline is None else len(result) + 1
+    if groups > 2:
         return result
-    return min(reversed(list(result.values())), key=lambda part: part.sizes[0])
+    last_first = reversed(list(result.values()))  # of two equally large groups, the last is the segment
+    return min(last_first, key=lambda comparison: comparison.sizes[0])
+
+
+def _attribute_tables(result: Any) -> Iterator[Any]:
+    """Yield the table of attributes of each comparison, with the names of its two sides."""
+    comparisons = [result] if isinstance(result, sf.Comparison) else result.values()
+    for comparison in comparisons:
+        segment, baseline = comparison.names
+        yield comparison.attributes.reset_index().assign(segment=segment, baseline=baseline)
