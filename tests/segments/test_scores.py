@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -119,8 +120,11 @@ def test_identifiers_and_free_text_are_skipped_and_never_shown(tmp_path):
     sf.write_report(tmp_path / "page.html", result)
     drawn = [text.get_text() for text in sf.plot(result, "region").axes[0].get_yticklabels()]
     shown = f"{result} {result._repr_html_()} {result.to_dict()} {result.moves('region')} {drawn}"
+    # An encoded image may spell any short word by chance.
+    page = re.sub(r"base64,[A-Za-z0-9+/=]+", "", (tmp_path / "page.html").read_text())
+    assert "</html>" in page
     for private in ("C000", "secret", "example.com", "770,0"):
-        assert private not in shown + (tmp_path / "page.html").read_text().split("base64")[0]
+        assert private not in shown + page
 
 
 @given(st.lists(st.integers(0, 12), min_size=3, max_size=30), st.lists(st.integers(0, 12), min_size=3, max_size=30))
