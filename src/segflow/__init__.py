@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from segflow import datasets as datasets
     from segflow import models as models
     from segflow.baskets.itemsets import frequent_itemsets as frequent_itemsets
-    from segflow.baskets.reading import read_baskets as read_baskets
     from segflow.baskets.rules import association_rules as association_rules
     from segflow.coupons.allocate import allocate_coupons as allocate_coupons
     from segflow.coupons.backtest import backtest_coupons as backtest_coupons
@@ -41,10 +40,10 @@ if TYPE_CHECKING:
     from segflow.solver.solve import solve as solve
     from segflow.tables.customer_table import customer_table as customer_table
     from segflow.tables.read import read_table as read_table
+    from segflow.tables.read_baskets import read_baskets as read_baskets
 
 _HOMES = {
     "baskets.itemsets": ["frequent_itemsets"],
-    "baskets.reading": ["read_baskets"],
     "baskets.rules": ["association_rules"],
     "coupons.allocate": ["allocate_coupons"],
     "coupons.backtest": ["backtest_coupons"],
@@ -69,6 +68,7 @@ _HOMES = {
     "solver.solve": ["solve"],
     "tables.customer_table": ["customer_table"],
     "tables.read": ["read_table"],
+    "tables.read_baskets": ["read_baskets"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ["datasets", "models"]

@@ -91,8 +91,8 @@ def test_the_measures_of_one_rule():
 def test_small_batches_and_little_memory_change_nothing(monkeypatch):
     table = pd.DataFrame(np.random.default_rng(0).random((400, 40)) < 0.45)
     whole, chosen = sf.frequent_itemsets(table), sf.association_rules(table, consequents=[3], min_confidence=0.7)
-    monkeypatch.setattr(apriori, "_BATCH", 500)
-    monkeypatch.setattr(counting.Counter, "_memory", lambda self: 300)
+    monkeypatch.setattr(apriori, "_MAX_BATCH", 500)
+    monkeypatch.setattr(counting.CandidateCounter, "_words_per_block", lambda self: 300)
     pd.testing.assert_frame_equal(sf.frequent_itemsets(table), whole)
     pd.testing.assert_frame_equal(sf.association_rules(table, consequents=[3], min_confidence=0.7), chosen)
 

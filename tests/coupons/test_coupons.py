@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import segflow as sf
+from segflow.coupons.campaign import Campaign
+from segflow.coupons.mining import Mining
 
 LINES = sf.datasets.invoice_lines(500)
 
@@ -93,6 +95,16 @@ def test_the_back_test_mines_only_the_past():
     assert found[["coverage", "hit_rate"]].to_numpy().tolist() == [[0.5, 0.5], [1, 0]]
     assert found.loc["most popular", ["top_share", "top_coupon", "base_rate"]].tolist() == [1, "z", 0]
     assert 0.125 <= found.loc["lift", "base_rate"] <= 0.25
+
+
+def test_a_campaign_counts_the_large_baskets_once_among_all_lines():
+    baskets = [["a", "b"], ["a", "b", "c"]] * 50
+    campaign = Campaign.plan(baskets, baskets, Mining(max_basket=2))
+    assert campaign.backtest.attrs["notes"][0] == "Left out: from the mining, baskets of over 2 items (40)."
+    assert campaign.notes == [
+        "Left out: from the mining, baskets of over 2 items (50).",
+        "There are no dates, so the last baskets count as the later ones.",
+    ]
 
 
 def test_online_retail_by_default(data):

@@ -1,93 +1,152 @@
-"""Count itemsets in baskets."""
+"""Support counting: pairs by a scan of each item's baskets, and longer itemsets by intersecting bit sets.
+
+This module prepares the arrays for the loops in :mod:`kernels`, and divides the work among threads.
+"""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from segflow.baskets import kernels
+from segflow.baskets.levels import Level, level_of_pairs, sort_key
 from segflow.support.threads import cores, each
 
-_WORDS = 2**24  # of bit sets that are held at once, unless the lines themselves take more
+_WORD_BITS = 64
+_MAX_WORDS = 2**24  # 128 MB of bit sets are held at once, unless the baskets themselves are larger
+
+# A scan is cut into batches, whose work is measured in items read. A small batch is not worth a thread, and a large
+# one keeps Ctrl-C waiting.
+_MIN_SCAN_BATCH = 1e6
+_MAX_SCAN_BATCH = 1e8
+_BATCHES_PER_SCAN = 7.9  # eight, with a margin so that rounding leaves no tiny ninth
+
+_BATCHES_PER_THREAD = 2  # in one wave, so that a thread that finishes early has another to take
 
 
-def batches(work: np.ndarray, size: float) -> list[tuple[int, int]]:
-    """Cut a list of jobs into runs of about ``size`` work."""
-    done = np.cumsum(work)
-    cuts = np.searchsorted(done, np.arange(size, done[-1] if len(done) else 0, size), side="right")
-    return list(pairwise(np.unique(np.concatenate([[0], cuts, [len(work)]])).tolist()))
+def batches(work: np.ndarray, batch_size: float, offset: int = 0) -> list[range]:
+    """Cut a sequence of tasks, numbered from ``offset``, into ranges that each hold about ``batch_size`` of work."""
+    work_done = np.cumsum(work)
+    total = work_done[-1] if len(work) else 0
+    cuts = np.searchsorted(work_done, np.arange(batch_size, total, batch_size), side="right")
+    bounds = np.unique(np.concatenate([[0], cuts, [len(work)]])) + offset
+    return [range(start, stop) for start, stop in pairwise(bounds.tolist())]
 
 
-def waves(jobs: list[tuple[int, int]]) -> Iterator[list[tuple[int, int]]]:
-    """Hand out a few jobs at a time, so that limits and Ctrl-C are seen between them."""
-    return (jobs[start : start + 2 * cores()] for start in range(0, len(jobs), 2 * cores()))
+def waves(all_batches: list[range]) -> Iterator[list[range]]:
+    """Yield a few batches at a time, so that limits and Ctrl-C are noticed between them."""
+    wave_size = _BATCHES_PER_THREAD * cores()
+    for start in range(0, len(all_batches), wave_size):
+        yield all_batches[start : start + wave_size]
 
 
-class Counter:
-    """Baskets by item and items by basket. The matrix has a column for each item, from the rarest up."""
+class BasketIndex:
+    """The baskets that hold each item (its tid-list), and the items in each basket."""
 
     def __init__(self, matrix: sparse.csc_array) -> None:
         by_basket = matrix.tocsr()
-        self.singles = np.diff(matrix.indptr).astype(np.int64)
-        arrays = (
-            (matrix.indptr, np.int64),
-            (matrix.indices, np.int32),
-            (by_basket.indptr, np.int64),
-            (by_basket.indices, np.int32),
-        )
-        self._lists = tuple(array.astype(dtype, copy=False) for array, dtype in arrays)
+        # The types are fixed so that Numba compiles each kernel once.
+        self.tids_start = matrix.indptr.astype(np.int64, copy=False)
+        self.tids = matrix.indices.astype(np.int32, copy=False)
+        self.contents_start = by_basket.indptr.astype(np.int64, copy=False)
+        self.contents = by_basket.indices.astype(np.int32, copy=False)
+        self.item_counts = np.diff(self.tids_start)
+
+        # A scan for an item reads about half of each basket that holds it.
         sizes = np.diff(by_basket.indptr)
-        self._work = self.singles * float(sizes @ sizes.astype(float)) / max(matrix.nnz, 1) / 2 + 1
+        mean_size_per_purchase = float(sizes @ sizes.astype(float)) / max(matrix.nnz, 1)
+        self._scan_work = self.item_counts * mean_size_per_purchase / 2 + 1
 
-    def frequent_pairs(self, min_count: int, limit: int) -> np.ndarray | None:
-        """Return (item, partner, count) for the frequent pairs in order, or None if there are more than ``limit``."""
+    @property
+    def items(self) -> range:
+        """The numbers of all items."""
+        return range(len(self.item_counts))
 
-        def scan(job: tuple[int, int]) -> np.ndarray | None:
-            room = np.empty((min(limit, (job[1] - job[0]) * len(self.singles)), 3), np.int32)
-            size = kernels.count_pairs(*self._lists, *job, min_count, room)
-            return None if size < 0 else room[np.argsort(room[:size, 0].astype(np.int64) << 32 | room[:size, 1])]
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The first four arguments of the kernels that scan baskets."""
+        return self.tids_start, self.tids, self.contents_start, self.contents
 
-        found = [np.zeros((0, 3), np.int32)]
-        for wave in waves(self._jobs(0, len(self.singles))):
+    def scan_batches(self, items: range) -> list[range]:
+        """Cut a range of items into batches that take about equally long to scan."""
+        work = self._scan_work[items.start : items.stop]
+        batch_size = np.clip(work.sum() / _BATCHES_PER_SCAN, _MIN_SCAN_BATCH, _MAX_SCAN_BATCH)
+        return batches(work, batch_size, offset=items.start)
+
+    def frequent_pairs(self, min_count: int, limit: int) -> Level | None:
+        """Return the level of frequent pairs, or None if there are more than ``limit``."""
+        scan = partial(self._scan_for_pairs, min_count, limit)
+        parts = [np.zeros((0, 3), np.int32)]
+        for wave in waves(self.scan_batches(self.items)):
             for part in each(scan, wave):
-                if part is None or sum(map(len, found)) + len(part) > limit:
+                if part is None or sum(map(len, parts)) + len(part) > limit:
                     return None
-                found.append(part)
-        return np.concatenate(found)
+                parts.append(part)
+        found = np.concatenate(parts)
+        return level_of_pairs(items=found[:, :2].copy(), counts=found[:, 2].astype(np.int64))
 
-    def use_pairs(self, pairs: np.ndarray) -> None:
-        """Prepare to count the itemsets that are made of these pairs."""
-        self._pairs = np.searchsorted(pairs[:, 0], np.arange(len(self.singles) + 1)), np.ascontiguousarray(pairs[:, 1])
-        words = np.diff(self._pairs[0]) * ((self.singles + 63) // 64)
-        self._bits_start = np.concatenate([[0], np.cumsum(words)])
-        self._zones = batches(words, self._memory())
-        self._held: tuple[tuple[int, int], np.ndarray] | None = None
+    def _scan_for_pairs(self, min_count: int, limit: int, items: range) -> np.ndarray | None:
+        """Return sorted rows (item, partner, count) for the frequent pairs of some items, or None if too many."""
+        capacity = min(limit, len(items) * len(self.items))
+        found = np.empty((capacity, 3), np.int32)
+        pair_count = kernels.count_pairs(*self.arrays, items.start, items.stop, min_count, found)
+        if pair_count < 0:
+            return None
+        first_items, partners = found[:pair_count, 0], found[:pair_count, 1]
+        return found[np.argsort(sort_key(first_items, partners))]
 
-    def zones(self) -> Iterator[tuple[int, int]]:
-        """Yield ranges of first items, with their bit sets ready. Nearly always there is one, and it is kept."""
-        for first, last in self._zones:
-            if self._held is None or self._held[0] != (first, last):
-                self._held = (first, last), np.zeros(self._bits_start[last] - self._bits_start[first], np.uint64)
-                each(
-                    lambda job: kernels.mark_pairs(*self._lists, *self._pairs, *job, *self._bits()),
-                    self._jobs(first, last),
-                )
-            yield first, last
 
-    def count(self, itemsets: np.ndarray, prefix: np.ndarray, item: np.ndarray) -> np.ndarray:
-        """Count the candidates ``itemsets[prefix]`` plus ``item``, which are in order and in the current zone."""
-        counts = np.empty(len(prefix), np.int64)
-        kernels.count_candidates(itemsets, prefix, item, self._lists[0], *self._pairs, *self._bits(), counts)
+class CandidateCounter:
+    """Count itemsets that are made of frequent pairs.
+
+    Each pair has a bit set over the baskets of its first item, which tells which of them hold the partner too. To
+    bound the memory, the bit sets are built for one *block*, a range of first items, at a time.
+    """
+
+    def __init__(self, index: BasketIndex, pairs: Level) -> None:
+        self._index = index
+        self._pairs_start = np.searchsorted(pairs.items[:, 0], np.arange(len(index.items) + 1))
+        self._partners = pairs.last_items
+
+        words_per_pair = (index.item_counts + _WORD_BITS - 1) // _WORD_BITS
+        words_per_item = np.diff(self._pairs_start) * words_per_pair
+        self._words_before = np.concatenate([[0], np.cumsum(words_per_item)])
+        self._blocks = batches(words_per_item, self._words_per_block())
+
+        self._loaded_block: range | None = None
+        self._bits = np.zeros(0, np.uint64)
+        self._bits_start = self._words_before
+
+    def blocks(self) -> Iterator[range]:
+        """Yield each block when its bit sets are ready. There is nearly always just one, which is built only once."""
+        for block in self._blocks:
+            if block != self._loaded_block:
+                self._load(block)
+            yield block
+
+    def count(self, level: Level, parents: np.ndarray, last_items: np.ndarray) -> np.ndarray:
+        """Count the itemsets that extend the rows ``parents`` of a level by ``last_items``.
+
+        They must be in order, and start with an item of the current block.
+        """
+        counts = np.empty(len(parents), np.int64)
+        kernels.count_candidates(level.items, parents, last_items, self._index.tids_start, *self._bit_sets, counts)
         return counts
 
-    def _memory(self) -> int:
-        return max(_WORDS, len(self._lists[1]))
+    @property
+    def _bit_sets(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self._pairs_start, self._partners, self._bits_start, self._bits
 
-    def _bits(self) -> tuple[np.ndarray, np.ndarray]:
-        assert self._held is not None
-        return self._bits_start - self._bits_start[self._held[0][0]], self._held[1]
+    def _words_per_block(self) -> int:
+        return max(_MAX_WORDS, len(self._index.tids))
 
-    def _jobs(self, first: int, last: int) -> list[tuple[int, int]]:
-        work = self._work[first:last]
-        return [(first + low, first + high) for low, high in batches(work, np.clip(work.sum() / 7.9, 1e6, 1e8))]
+    def _load(self, block: range) -> None:
+        self._loaded_block = block
+        self._bits_start = self._words_before - self._words_before[block.start]
+        self._bits = np.zeros(self._bits_start[block.stop], np.uint64)
+        each(self._fill_bit_sets, self._index.scan_batches(block))
+
+    def _fill_bit_sets(self, items: range) -> None:
+        kernels.fill_bit_sets(*self._index.arrays, items.start, items.stop, *self._bit_sets)

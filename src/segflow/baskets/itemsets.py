@@ -1,13 +1,15 @@
 """Frequent itemsets as a table."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from segflow.baskets.apriori import Level
-from segflow.baskets.mining import Threshold, frequent
+from segflow.baskets.levels import Level
+from segflow.baskets.mining import FrequentItemsets, mine_itemsets
+from segflow.baskets.thresholds import Thresholds
 from segflow.errors import check_choice
 
 
@@ -50,33 +52,54 @@ def frequent_itemsets(
     3  (milk, tea)      2     0.50
     """
     check_choice("kind", kind, ("all", "closed", "maximal"))
-    threshold = Threshold(min_support, min_count, max_length, max_basket)
-    if kind != "all" and max_length is not None:  # whether the longest sets qualify depends on their supersets
-        threshold = Threshold(min_support, min_count, max_length + 1, max_basket)
-    found = frequent(baskets, basket, item, threshold)
-    itemsets, counts = [], []
-    for size, level in enumerate(found.levels[:max_length], 1):
-        rows = np.argsort((-level.counts).astype(np.min_scalar_type(-found.baskets)), kind="stable")
-        if kind != "all" and size < len(found.levels):
-            rows = rows[~_absorbed(level, found.levels[size], kind)[rows]]
-        itemsets.append(found.tuples(size, rows))
-        counts.append(level.counts[rows])
-    count = np.concatenate(counts)
-    table = pd.DataFrame(
-        {
-            "itemsets": pd.Series(np.concatenate(itemsets), dtype=object, copy=False),
-            "count": count,
-            "support": count / max(found.baskets, 1),
-        },
-        copy=False,
-    )
-    table.attrs = found.about()
+    thresholds = Thresholds(min_support, min_count, max_length, max_basket)
+    if kind != "all" and max_length is not None:
+        # Whether the longest itemsets are closed or maximal depends on their supersets.
+        thresholds = replace(thresholds, max_length=max_length + 1)
+    frequent = mine_itemsets(baskets, basket, item, thresholds)
+
+    tuples_by_level, counts_by_level = [], []
+    for level in frequent.levels[:max_length]:
+        rows = _rows_to_list(frequent, level, kind)
+        tuples_by_level.append(frequent.as_tuples(level.itemset_size, rows))
+        counts_by_level.append(level.counts[rows])
+    counts = np.concatenate(counts_by_level)
+    columns = {
+        "itemsets": pd.Series(np.concatenate(tuples_by_level), dtype=object, copy=False),
+        "count": counts,
+        "support": counts / max(frequent.basket_count, 1),
+    }
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs = frequent.attrs()
     return table
 
 
-def _absorbed(level: Level, above: Level, kind: str) -> np.ndarray:
-    """Tell which itemsets have a frequent superset: of the same count, for closed ones."""
-    absorbed = np.zeros(len(level), bool)
-    for subset in above.subsets.T:
-        absorbed[subset if kind == "maximal" else subset[level.counts[subset] == above.counts]] = True
-    return absorbed
+def _rows_to_list(frequent: FrequentItemsets, level: Level, kind: str) -> np.ndarray:
+    """Return the rows of a level that are of the wanted kind, from the highest count down."""
+    # For types of up to 16 bits, NumPy's stable sort is a radix sort, which is much faster.
+    narrow_type = np.min_scalar_type(-frequent.basket_count)
+    rows = np.argsort((-level.counts).astype(narrow_type), kind="stable")
+
+    has_supersets = level.itemset_size < len(frequent.levels)
+    if kind == "all" or not has_supersets:
+        return rows
+    supersets = frequent.of_size(level.itemset_size + 1)
+    qualifies = _is_closed(level, supersets) if kind == "closed" else _is_maximal(level, supersets)
+    return rows[qualifies[rows]]
+
+
+def _is_closed(level: Level, supersets: Level) -> np.ndarray:
+    """Tell which itemsets have no superset with the same count."""
+    is_closed = np.ones(len(level), bool)
+    for rows in supersets.subsets.T:
+        has_same_count = level.counts[rows] == supersets.counts
+        is_closed[rows[has_same_count]] = False
+    return is_closed
+
+
+def _is_maximal(level: Level, supersets: Level) -> np.ndarray:
+    """Tell which itemsets have no frequent superset."""
+    is_maximal = np.ones(len(level), bool)
+    for rows in supersets.subsets.T:
+        is_maximal[rows] = False
+    return is_maximal

@@ -1,4 +1,15 @@
-"""Apriori's inner loops. Items are numbered from the rarest up, so that an itemset's first item is its rarest."""
+"""Apriori's inner loops, compiled by Numba.
+
+Items are numbered from the rarest up, so an itemset's first item is its rarest. A *partner* of an item is an item with
+a higher number in the same basket.
+
+Lists of lists are stored as in a CSR matrix: list ``i`` of ``values`` is ``values[start[i] : start[i + 1]]``.
+
+- ``tids`` and ``tids_start``: the baskets that hold each item, known as its tid-list (of transaction identifiers).
+- ``contents`` and ``contents_start``: the items in each basket, in ascending order.
+- ``partners`` and ``pairs_start``: the partners with which each item forms a frequent pair.
+- ``bits`` and ``bits_start``: for each item, a bit set over its tid-list for each of those pairs, in 64-bit words.
+"""
 
 import numpy as np
 
@@ -7,145 +18,171 @@ from segflow.support.jit import kernel
 
 @kernel
 def count_pairs(
-    holders_start: np.ndarray,
-    holders: np.ndarray,
+    tids_start: np.ndarray,
+    tids: np.ndarray,
     contents_start: np.ndarray,
     contents: np.ndarray,
-    first: int,
-    last: int,
+    start_item: int,
+    stop_item: int,
     min_count: int,
     found: np.ndarray,
 ) -> int:
-    """Count the partners of the items ``first`` to ``last`` in each one's own baskets.
+    """Count the partners of each item from ``start_item`` up to ``stop_item``, by a scan of its baskets.
 
-    Writes (item, partner, count) for the frequent pairs. Returns how many there are, or -1 if ``found`` is full.
+    Write a row (item, partner, count) to ``found`` for each frequent pair. Return the number of rows, or -1 if they do
+    not fit.
     """
-    tally, met = np.zeros(len(holders_start), np.int32), np.empty(len(holders_start), np.int32)
-    size = 0
-    for item in range(first, last):
-        partners = 0
-        for basket in holders[holders_start[item] : holders_start[item + 1]]:
-            at = contents_start[basket + 1] - 1
-            while contents[at] > item:
-                other = contents[at]
-                met[partners] = other
-                partners += tally[other] == 0
-                tally[other] += 1
-                at -= 1
-        for other in met[:partners]:
-            if tally[other] >= min_count:
-                if size == len(found):
+    counts = np.zeros(len(tids_start), np.int32)
+    seen = np.empty(len(tids_start), np.int32)  # the partners whose count is not zero
+    found_count = 0
+    for item in range(start_item, stop_item):
+        seen_count = 0
+        for basket in tids[tids_start[item] : tids_start[item + 1]]:
+            # Read the basket from its end, down to the item itself.
+            position = contents_start[basket + 1] - 1
+            while contents[position] > item:
+                partner = contents[position]
+                # Always writing, and advancing only for a new partner, avoids a branch that is hard to predict.
+                seen[seen_count] = partner
+                seen_count += counts[partner] == 0
+                counts[partner] += 1
+                position -= 1
+        for partner in seen[:seen_count]:
+            if counts[partner] >= min_count:
+                if found_count == len(found):
                     return -1
-                found[size, 0], found[size, 1], found[size, 2] = item, other, tally[other]
-                size += 1
-            tally[other] = 0
-    return size
+                found[found_count, 0] = item
+                found[found_count, 1] = partner
+                found[found_count, 2] = counts[partner]
+                found_count += 1
+            counts[partner] = 0
+    return found_count
 
 
 @kernel
-def mark_pairs(
-    holders_start: np.ndarray,
-    holders: np.ndarray,
+def fill_bit_sets(
+    tids_start: np.ndarray,
+    tids: np.ndarray,
     contents_start: np.ndarray,
     contents: np.ndarray,
+    start_item: int,
+    stop_item: int,
     pairs_start: np.ndarray,
-    partner: np.ndarray,
-    first: int,
-    last: int,
+    partners: np.ndarray,
     bits_start: np.ndarray,
     bits: np.ndarray,
 ) -> None:
-    """Give each pair a bit set over the baskets of its first item: which of them hold the partner too."""
-    row_of = np.full(len(holders_start), -1, np.int64)
-    for item in range(first, last):
-        low, high = pairs_start[item], pairs_start[item + 1]
-        if low == high:
+    """Fill the bit sets of the pairs of each item from ``start_item`` up to ``stop_item``.
+
+    Bit ``rank`` of a pair is set if basket number ``rank`` in the item's tid-list holds the partner too.
+    """
+    bit_set_of = np.full(len(tids_start), -1, np.int64)  # where each partner's bit set starts, or -1 if it has none
+    for item in range(start_item, stop_item):
+        first_pair, stop_pair = pairs_start[item], pairs_start[item + 1]
+        if first_pair == stop_pair:
             continue
-        words = (holders_start[item + 1] - holders_start[item] + 63) // 64
-        for pair in range(low, high):
-            row_of[partner[pair]] = bits_start[item] + (pair - low) * words
-        for place in range(holders_start[item + 1] - holders_start[item]):
-            at = contents_start[holders[holders_start[item] + place] + 1] - 1
-            word, bit = place >> 6, np.uint64(1) << np.uint64(place & 63)
-            while contents[at] > item:
-                if row_of[contents[at]] >= 0:
-                    bits[row_of[contents[at]] + word] |= bit
-                at -= 1
-        for pair in range(low, high):
-            row_of[partner[pair]] = -1
+        basket_count = tids_start[item + 1] - tids_start[item]
+        words = (basket_count + 63) // 64
+        for pair in range(first_pair, stop_pair):
+            bit_set_of[partners[pair]] = bits_start[item] + (pair - first_pair) * words
+
+        for rank in range(basket_count):
+            basket = tids[tids_start[item] + rank]
+            position = contents_start[basket + 1] - 1
+            word = rank >> 6  # rank // 64
+            bit = np.uint64(1) << np.uint64(rank & 63)
+            while contents[position] > item:
+                if bit_set_of[contents[position]] >= 0:
+                    bits[bit_set_of[contents[position]] + word] |= bit
+                position -= 1
+
+        for pair in range(first_pair, stop_pair):
+            bit_set_of[partners[pair]] = -1
 
 
 @kernel
 def find_subsets(
-    prefix: np.ndarray,
-    item: np.ndarray,
-    subsets: np.ndarray,
-    children_start: np.ndarray,
-    last_item: np.ndarray,
+    parents: np.ndarray,
+    last_items: np.ndarray,
+    level_subsets: np.ndarray,
+    level_children_start: np.ndarray,
+    level_last_items: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """For each candidate, an itemset ``prefix`` plus an ``item``, look up the subset that lacks each of its items.
+    """For each candidate, a parent in the level plus a last item, find the row of the subset without each item.
 
-    Candidates are in order, and so are the itemsets, so each lookup goes on from the last. The first column of
+    Without its item ``j``, a candidate is a child of its parent's subset ``j``, with the same last item. Candidates and
+    children are both in order, so each search goes on from where the previous one stopped. The first column of
     ``found`` is -1 where a subset is missing.
     """
-    size = subsets.shape[1]
-    at = np.zeros(size, np.int64)
-    for k in range(len(prefix)):
-        row = prefix[k]
-        if k == 0 or row != prefix[k - 1]:
-            for j in range(size):
-                at[j] = children_start[subsets[row, j]]
-        found[k, size] = row
-        for j in range(size):
-            place, end = at[j], children_start[subsets[row, j] + 1]
-            while place < end and last_item[place] < item[k]:
-                place += 1
-            at[j] = found[k, j] = place
-            if place == end or last_item[place] != item[k]:
-                found[k, 0] = -1
+    parent_size = level_subsets.shape[1]
+    cursors = np.zeros(parent_size, np.int64)
+    for candidate in range(len(parents)):
+        parent = parents[candidate]
+        if candidate == 0 or parent != parents[candidate - 1]:
+            for dropped in range(parent_size):
+                cursors[dropped] = level_children_start[level_subsets[parent, dropped]]
+        found[candidate, parent_size] = parent
+        for dropped in range(parent_size):
+            row = cursors[dropped]
+            stop = level_children_start[level_subsets[parent, dropped] + 1]
+            while row < stop and level_last_items[row] < last_items[candidate]:
+                row += 1
+            cursors[dropped] = row
+            found[candidate, dropped] = row
+            if row == stop or level_last_items[row] != last_items[candidate]:
+                found[candidate, 0] = -1
                 break
 
 
 @kernel
 def count_candidates(
-    itemsets: np.ndarray,
-    prefix: np.ndarray,
-    item: np.ndarray,
-    holders_start: np.ndarray,
+    level_items: np.ndarray,
+    parents: np.ndarray,
+    last_items: np.ndarray,
+    tids_start: np.ndarray,
     pairs_start: np.ndarray,
-    partner: np.ndarray,
+    partners: np.ndarray,
     bits_start: np.ndarray,
     bits: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Count each candidate: intersect the bit sets of its first item with every other, and count the ones."""
-    size, first, words = itemsets.shape[1], -1, 0
-    row_of = np.zeros(len(holders_start), np.int64)
-    shared = np.empty((size, 0), np.uint64)  # the baskets that hold the prefix's first 1, 2, ... items
-    for k in range(len(prefix)):
-        row = prefix[k]
-        if k == 0 or row != prefix[k - 1]:
-            same = 1
-            if itemsets[row, 0] != first:
-                first = itemsets[row, 0]
-                words = (holders_start[first + 1] - holders_start[first] + 63) // 64
-                for pair in range(pairs_start[first], pairs_start[first + 1]):
-                    row_of[partner[pair]] = bits_start[first] + (pair - pairs_start[first]) * words
-                shared = np.full((size, words), ~np.uint64(0), np.uint64)
+    """Count each candidate: intersect the bit sets that pair its first item with each other one, and count the ones.
+
+    Candidates are in order, so the intersections for the prefix that one shares with the previous one are reused.
+    """
+    parent_size = level_items.shape[1]
+    first_item, words = -1, 0
+    bit_set_of = np.zeros(len(tids_start), np.int64)  # where the bit set of each partner of the first item starts
+    prefix_bits = np.empty((parent_size, 0), np.uint64)  # the baskets that hold the parent's first 1, 2, ... items
+    for candidate in range(len(parents)):
+        parent = parents[candidate]
+        if candidate == 0 or parent != parents[candidate - 1]:
+            reused = 1
+            if level_items[parent, 0] != first_item:
+                first_item = level_items[parent, 0]
+                words = (tids_start[first_item + 1] - tids_start[first_item] + 63) // 64
+                for pair in range(pairs_start[first_item], pairs_start[first_item + 1]):
+                    bit_set_of[partners[pair]] = bits_start[first_item] + (pair - pairs_start[first_item]) * words
+                prefix_bits = np.full((parent_size, words), ~np.uint64(0), np.uint64)
             else:
-                while itemsets[row, same] == itemsets[prefix[k - 1], same]:
-                    same += 1
-            for j in range(same, size):
-                before, now, other = shared[j - 1], shared[j], bits[row_of[itemsets[row, j]] :]
-                for w in range(words):
-                    now[w] = before[w] & other[w]
-        start, total = np.uint64(row_of[item[k]]), np.uint64(0)
-        for w in range(words):
-            # LLVM recognizes these four lines as the processor's population count.
-            x = shared[size - 1, w] & bits[start + np.uint64(w)]
+                while level_items[parent, reused] == level_items[parents[candidate - 1], reused]:
+                    reused += 1
+            for position in range(reused, parent_size):
+                shorter = prefix_bits[position - 1]
+                longer = prefix_bits[position]
+                item_bits = bits[bit_set_of[level_items[parent, position]] :]
+                for word in range(words):
+                    longer[word] = shorter[word] & item_bits[word]
+
+        # An unsigned index spares Numba the test for a negative one.
+        start = np.uint64(bit_set_of[last_items[candidate]])
+        total = np.uint64(0)
+        for word in range(words):
+            x = prefix_bits[parent_size - 1, word] & bits[start + np.uint64(word)]
+            # LLVM recognizes the next four lines as the processor's population count.
             x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
             x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
             x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
             total += (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
-        counts[k] = total
+        counts[candidate] = total

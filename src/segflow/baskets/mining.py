@@ -1,176 +1,187 @@
-"""From baskets and thresholds to frequent itemsets, in memory or over the partitions of a Dask DataFrame."""
+"""From baskets and thresholds to frequent itemsets, in memory or over the partitions of a Dask DataFrame.
 
-from collections.abc import Hashable
+Partitions are mined by the Partition algorithm of Savasere and others. An itemset that is frequent among all baskets
+is frequent in at least one partition, relative to that partition's size. So each partition is mined by itself, and
+the union of the results is then counted in all of them. Baskets in memory are one partition.
+"""
+
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import zip_longest
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from segflow.baskets import apriori
-from segflow.baskets.apriori import Level
-from segflow.baskets.encoding import Baskets, as_baskets, labels, long_columns
-from segflow.errors import InputError, check_count, listing
-from segflow.support.notes import left_out, worded
-from segflow.support.partitions import each_part, is_dask, summed
-from segflow.tables.roles import role_column
+from segflow.baskets.encoding import as_baskets
+from segflow.baskets.levels import Level, keep_frequent, union
+from segflow.baskets.notes import large_baskets_left_out, merge_notes
+from segflow.baskets.partitions import limit_partitions, partition_by_basket
+from segflow.baskets.thresholds import Thresholds
+from segflow.errors import InputError, listing
+from segflow.support.notes import Note, worded
+from segflow.support.partitions import each_part, summed
+from segflow.tables.purchases import Baskets, labels
 
-DEFAULT_MIN_COUNT = 20
+# In a partition whose share of the minimum count is 1 or 2, nearly any itemset would be a candidate.
+_MIN_COUNT_PER_PARTITION = 20
 
-
-@dataclass(frozen=True)
-class Threshold:
-    """What makes an itemset frequent."""
-
-    min_support: float | None
-    min_count: int | None
-    max_length: int | None
-    max_basket: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.min_support is not None and not (isinstance(self.min_support, Real) and 0 < self.min_support <= 1):
-            raise InputError(
-                f"min_support must be a share above 0 and at most 1, not {self.min_support!r}. "
-                "For a number of baskets, use min_count."
-            )
-        for name in ("min_count", "max_length", "max_basket"):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name))
-
-    def count(self, baskets: int) -> int:
-        """Return the least count that is frequent, found by division: 0.28 * 25 is above 7, but 7 / 25 is 0.28."""
-        if self.min_support is None:
-            return int(self.min_count or DEFAULT_MIN_COUNT)
-        least = max(int(self.min_support * baskets) - 1, 1)
-        while baskets and least / baskets < self.min_support:
-            least += 1
-        return max(least, int(self.min_count or 1))
+_Encode = Callable[[Any], Baskets]
 
 
 @dataclass(frozen=True)
-class Frequent:
-    """Frequent itemsets, and the label of each item number."""
+class FrequentItemsets:
+    """The frequent itemsets, in which items are numbered from the rarest up.
+
+    Attributes
+    ----------
+    items
+        The label of each item.
+    label_ranks
+        The position of each item when the labels are sorted.
+    """
 
     levels: list[Level]
     items: pd.Index
-    label_rank: np.ndarray  # each item's place when the labels are sorted
-    baskets: int
+    label_ranks: np.ndarray
+    basket_count: int
     min_count: int
-    notes: list[str]
+    notes: list[Note]
 
-    def tuples(self, size: int, rows: np.ndarray | slice) -> np.ndarray:
+    def of_size(self, size: int) -> Level:
+        """Return the itemsets that have ``size`` items."""
+        return self.levels[size - 1]
+
+    def as_tuples(self, size: int, rows: np.ndarray) -> np.ndarray:
         """Return some itemsets of one size as sorted tuples of labels."""
-        ranks = np.sort(self.label_rank[self.levels[size - 1].items[rows]], axis=1)
-        by_rank = self.items.to_numpy()[np.argsort(self.label_rank)]
-        return np.fromiter(zip(*(by_rank[column].tolist() for column in ranks.T), strict=True), object, len(ranks))
+        sorted_labels = self.items.to_numpy()[np.argsort(self.label_ranks)]
+        ranks = np.sort(self.label_ranks[self.of_size(size).items[rows]], axis=1)
+        label_columns = [sorted_labels[column].tolist() for column in ranks.T]
+        return np.fromiter(zip(*label_columns, strict=True), object, len(ranks))
 
-    def about(self) -> dict[str, Any]:
-        """Return what a result's ``attrs`` hold."""
-        return {"baskets": self.baskets, "min_count": self.min_count, "notes": worded(self.notes)}
+    def attrs(self) -> dict[str, Any]:
+        """Return the ``attrs`` of a table that is made from these itemsets."""
+        return {"baskets": self.basket_count, "min_count": self.min_count, "notes": worded(self.notes)}
 
 
-def frequent(
-    given: Any, basket: Hashable, item: Hashable, threshold: Threshold, wanted: pd.Index | None = None
-) -> Frequent:
-    """Find the frequent itemsets. With ``wanted`` items, only those that their rules need are sure to be found."""
-    table: Any = whole_baskets(given, basket, item) if is_dask(given) else as_baskets(given, basket, item)
-    read = partial(_read, basket, item, threshold.max_basket)
-    surveys = each_part(table, partial(_survey, read))
-    baskets, counts = sum(survey[0] for survey in surveys), surveys[0][1]
-    if len(surveys) > 1:
-        codes, known = pd.factorize(np.concatenate([survey[1].index.to_numpy(object) for survey in surveys]))
-        counts = pd.Series(
-            np.bincount(codes, np.concatenate([survey[1] for survey in surveys]), len(known)).astype(int), labels(known)
-        )
-    if wanted is not None and (unknown := set(wanted) - set(counts.index[counts > 0])):
+class _ItemCounts(NamedTuple):
+    """What the first pass over the baskets finds."""
+
+    basket_count: int
+    counts: pd.Series  # the number of baskets that hold each item, by label
+    notes: list[Note]
+
+
+def mine_itemsets(
+    baskets: Any, basket: Hashable, item: Hashable, thresholds: Thresholds, consequents: pd.Index | None = None
+) -> FrequentItemsets:
+    """Find the frequent itemsets. With ``consequents``, only those that rules for them need are sure to be found."""
+    partitions = partition_by_basket(baskets, basket, item)
+    encode = partial(_encode, basket, item, thresholds.max_basket)
+
+    # First pass: count the single items.
+    basket_count, item_counts, notes = _add_up(each_part(partitions, partial(_count_items, encode)))
+    if consequents is not None:
+        _check_consequents(consequents, item_counts)
+    min_count = thresholds.min_count_among(basket_count)
+    items, label_ranks = _rarest_first(item_counts[item_counts >= min_count])
+
+    # Second pass: mine each partition.
+    partitions = limit_partitions(partitions, max(min_count // _MIN_COUNT_PER_PARTITION, 1))
+    mine = partial(_mine_partition, encode, items, min_count, basket_count, thresholds.max_length, consequents)
+    levels_by_partition = each_part(partitions, mine)
+    is_one_partition = len(levels_by_partition) == 1
+    levels = levels_by_partition[0] if is_one_partition else union(levels_by_partition)
+
+    # Third pass, if the counts so far are from only some of the baskets: count in all of them.
+    if not is_one_partition or consequents is not None:
+        counts = summed(partitions, partial(_recount_partition, encode, items, levels))
+        levels = keep_frequent(levels, counts, min_count)
+    return FrequentItemsets(levels, items, label_ranks, basket_count, min_count, notes)
+
+
+def _encode(basket: Hashable, item: Hashable, max_basket: int | None, partition: Any) -> Baskets:
+    """Return the baskets of a partition that are to be mined."""
+    baskets = as_baskets(partition, basket, item)
+    if max_basket is None:
+        return baskets
+    small = baskets.take(np.flatnonzero(baskets.sizes <= max_basket))
+    return replace(small, notes=baskets.notes + large_baskets_left_out(len(baskets) - len(small), max_basket))
+
+
+def _count_items(encode: _Encode, partition: Any) -> _ItemCounts:
+    baskets = encode(partition)
+    return _ItemCounts(len(baskets), pd.Series(baskets.item_counts, baskets.items), baskets.notes)
+
+
+def _add_up(parts: list[_ItemCounts]) -> _ItemCounts:
+    if len(parts) == 1:
+        return parts[0]
+    codes, items = pd.factorize(np.concatenate([part.counts.index.to_numpy(object) for part in parts]))
+    totals = np.bincount(codes, weights=np.concatenate([part.counts for part in parts]), minlength=len(items))
+    return _ItemCounts(
+        basket_count=sum(part.basket_count for part in parts),
+        counts=pd.Series(totals.astype(int), labels(items)),
+        notes=merge_notes([part.notes for part in parts]),
+    )
+
+
+def _check_consequents(consequents: pd.Index, item_counts: pd.Series) -> None:
+    unknown = set(consequents) - set(item_counts.index[item_counts > 0])
+    if unknown:
         raise InputError(
             f"consequents names items that no basket holds: {listing(sorted(unknown, key=str))}. "
             "Check their spelling and type."
         )
-    min_count = threshold.count(baskets)
-    counts = counts[counts >= min_count]
-    by_label = _sorted(counts.index.tolist())
-    label_rank = np.argsort(counts.to_numpy()[by_label], kind="stable").astype(np.int32)
-    items = labels(counts.index[by_label[label_rank]].tolist())
-
-    most_parts = max(min_count // DEFAULT_MIN_COUNT, 1)
-    if is_dask(table) and table.npartitions > most_parts:
-        # In a partition whose share of the count is 1 or 2, nearly any itemset would be a candidate.
-        table = table.repartition(npartitions=most_parts)
-    found = each_part(table, partial(_mine_part, read, items, min_count, baskets, threshold.max_length, wanted))
-    levels = found[0] if len(found) == 1 else _union(found)
-    if len(found) > 1 or wanted is not None:
-        levels = apriori.frequent_only(levels, summed(table, partial(_recount_part, read, items, levels)), min_count)
-    notes = (
-        surveys[0][2]
-        if len(surveys) == 1
-        else sorted({note.split(" (")[0].rstrip(".") + "." for survey in surveys for note in worded(survey[2])})
-    )
-    return Frequent(levels, items, label_rank, baskets, min_count, notes)
 
 
-def whole_baskets(table: Any, basket: Hashable, item: Hashable) -> Any:
-    """Bring the lines of each basket of a Dask DataFrame into one partition."""
-    columns = long_columns(table, basket, item)
-    if columns is None:
-        return table
-    quantity = role_column([name for name in table.columns if name not in columns], "quantity", None)
-    table = table[[*columns] if quantity is None else [*columns, quantity]]
-    # Lines go where their basket's name sends them, so names that are read as one must be spelt as one.
-    key = table[columns[0]]
-    key = key if key.dtype.kind in "iu" else key.astype(str).str.strip()
-    return table.assign(_basket_key=key).shuffle("_basket_key").drop(columns="_basket_key")
+def _rarest_first(item_counts: pd.Series) -> tuple[pd.Index, np.ndarray]:
+    """Return the labels from the rarest item up, and the position of each when the labels are sorted.
+
+    Ties go by label, so that the result does not depend on the order of the lines.
+    """
+    by_label = _label_order(item_counts.index.tolist())
+    label_ranks = np.argsort(item_counts.to_numpy()[by_label], kind="stable").astype(np.int32)
+    items = labels(item_counts.index[by_label[label_ranks]].tolist())
+    return items, label_ranks
 
 
-def _read(basket: Hashable, item: Hashable, max_basket: int | None, part: Any) -> Baskets:
-    found = as_baskets(part, basket, item)
-    if max_basket is None:
-        return found
-    small = np.flatnonzero(found.sizes <= max_basket)
-    said = left_out(len(found) - len(small), f"from the mining, baskets of over {max_basket} items")
-    return replace(found.take(small), notes=found.notes + said)
+def _label_order(items: list[Any]) -> np.ndarray:
+    """Return the positions that sort labels of any types."""
+    are_comparable = len(set(map(type, items))) == 1 and isinstance(items[0], int | str)
+    keys = items if are_comparable else [_mixed_type_key(label) for label in items]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), int)
 
 
-def _survey(read: Any, part: Any) -> tuple[int, pd.Series, list[str]]:
-    found: Baskets = read(part)
-    return len(found), pd.Series(found.counts, found.items), found.notes
+def _mixed_type_key(label: Any) -> tuple[int, Any]:
+    """Sort numbers first, then text, and then all else by how it prints."""
+    if isinstance(label, Real):
+        return 0, label
+    if isinstance(label, str):
+        return 1, label
+    return 2, repr(label)
 
 
-def _sorted(items: list[Any]) -> np.ndarray:
-    """Order labels of any types: numbers, then text, then the rest by how they print."""
-
-    def key(k: int) -> tuple[int, Any]:
-        label = items[k]
-        if isinstance(label, str):
-            return 1, label
-        return (0, label) if isinstance(label, Real) else (2, repr(label))
-
-    alike = len(set(map(type, items))) == 1 and isinstance(items[0], int | str)
-    return np.array(sorted(range(len(items)), key=items.__getitem__ if alike else key), int)
-
-
-def _mine_part(
-    read: Any, items: pd.Index, min_count: int, baskets: int, max_length: int | None, wanted: Any, part: Any
+def _mine_partition(
+    encode: _Encode,
+    items: pd.Index,
+    min_count: int,
+    basket_count: int,
+    max_length: int | None,
+    consequents: pd.Index | None,
+    partition: Any,
 ) -> list[Level]:
-    """An itemset that is frequent in all is, in some part, frequent for that part's size (Savasere and others)."""
-    matrix = read(part).on(items)
-    local_count = max(-(-min_count * matrix.shape[0] // max(baskets, 1)), 1)
-    if wanted is not None:  # a rule's whole itemset is found among the baskets that hold its consequent
-        matrix = matrix[np.unique(matrix[:, np.flatnonzero(items.isin(wanted))].indices)]
-    return apriori.mine(matrix, local_count, max_length)
+    """Return the itemsets that reach the partition's share of ``min_count``."""
+    matrix = encode(partition).matrix_for(items)
+    share_rounded_up = -(-min_count * matrix.shape[0] // max(basket_count, 1))
+    if consequents is not None:
+        # Every basket that holds all the items of a rule holds its consequent, so no other basket need be mined.
+        consequent_columns = matrix[:, np.flatnonzero(items.isin(consequents))]
+        matrix = matrix[np.unique(consequent_columns.indices)]
+    return apriori.mine(matrix, max(share_rounded_up, 1), max_length)
 
 
-def _recount_part(read: Any, items: pd.Index, levels: list[Level], part: Any) -> np.ndarray:
-    return apriori.recount(levels, read(part).on(items))
-
-
-def _union(found: list[list[Level]]) -> list[Level]:
-    itemsets = []
-    for same_size in zip_longest(*found):
-        rows = np.concatenate([level.items for level in same_size if level is not None])
-        rows = rows[np.lexsort(rows.T[::-1])]
-        itemsets.append(rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)])
-    return apriori.linked(itemsets, [np.zeros(len(rows), np.int64) for rows in itemsets])
+def _recount_partition(encode: _Encode, items: pd.Index, levels: list[Level], partition: Any) -> np.ndarray:
+    return apriori.recount(levels, encode(partition).matrix_for(items))

@@ -1,40 +1,57 @@
 """Test coupons on baskets that came after the ones that were mined."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from segflow.baskets.encoding import Baskets, as_baskets, labels, long_columns
-from segflow.baskets.reading import basket_days
+from segflow.baskets.encoding import as_baskets
 from segflow.coupons.choose import qualifying, ranked_rules
-from segflow.coupons.matching import Matcher
-from segflow.coupons.mining import Mining
+from segflow.coupons.matching import NO_RULE, RuleMatcher
+from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, Mining
 from segflow.errors import InputError, check_count
-from segflow.support.notes import left_out, worded
-from segflow.support.partitions import is_dask
+from segflow.support.notes import Note, left_out, notes_on, worded
+from segflow.support.partitions import check_in_memory
+from segflow.tables.purchases import Baskets, basket_days, labels, long_columns
 from segflow.tables.roles import role_column
 
 RANKINGS = ("lift", "lift_low", "confidence", "added_value")
+DEFAULT_TEST_SHARE = 0.2
 
 
-class TooFew(InputError):
-    """There are not enough baskets to split."""
+class TooFewBaskets(InputError):
+    """There are not enough baskets to split into earlier and later ones."""
+
+
+@dataclass(frozen=True)
+class NoDates(Note):
+    """The baskets were split in the order given."""
+
+    def __str__(self) -> str:
+        return "There are no dates, so the last baskets count as the later ones."
+
+
+class Split(NamedTuple):
+    """The baskets to mine, those to test on, and notes on how they were chosen."""
+
+    earlier: Baskets
+    later: Baskets
+    notes: list[Note]
 
 
 def backtest_coupons(
     lines: Any,
     *,
     rank_by: str | Sequence[str] = RANKINGS,
-    test_share: float = 0.2,
+    test_share: float = DEFAULT_TEST_SHARE,
     min_support: float | None = None,
     min_count: int | None = None,
-    min_confidence: float = Mining.min_confidence,
-    max_length: int | None = Mining.max_length,
-    max_basket: int | None = Mining.max_basket,
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE,
+    max_length: int | None = DEFAULT_MAX_LENGTH,
+    max_basket: int | None = DEFAULT_MAX_BASKET,
     basket: Hashable = "basket",
     item: Hashable = "item",
     date: Hashable | None = None,
@@ -71,67 +88,104 @@ def backtest_coupons(
     >>> bool(table.hit_rate["added_value"] > table.hit_rate["most popular"])
     True
     """
-    if is_dask(lines):
-        raise InputError("backtest_coupons needs the lines in memory. Pass a recent period, with .compute().")
+    check_in_memory(lines, "backtest_coupons needs the lines in memory. Pass a recent period, with .compute().")
     if not (isinstance(test_share, Real) and 0 < test_share < 1):
         raise InputError(f"test_share must be above 0 and below 1, not {test_share!r}.")
     check_count("seed", seed, 0)
-    found = as_baskets(lines, basket, item, "lines")
-    order, notes = _in_time(lines, found, basket, item, date)
-    cut = round(len(order) * (1 - test_share))
-    earlier, later = found.take(order[:cut]), order[cut:][found.sizes[order[cut:]] > 1]
-    if not cut or not len(later):
-        raise TooFew(f"{len(found):,} baskets are too few for a back-test, which needs later ones with two items.")
-    mined = Mining(min_support, min_count, min_confidence, max_length, max_basket).rules(earlier)
-    rules, (shown, hidden) = qualifying(mined), _hide(found.take(later), seed)
+    split = split_by_time(lines, test_share, basket, item, date)
+    mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
+    return evaluate(split, mining, [rank_by] if isinstance(rank_by, str) else rank_by, seed)
 
-    rankings = {name: ranked_rules(rules, name) for name in ([rank_by] if isinstance(rank_by, str) else rank_by)}
-    popular = found.items[np.argsort(-earlier.counts, kind="stable")[: shown.sizes.max() + 1]]
-    rankings["most popular"] = pd.DataFrame({"antecedents": [()] * len(popular), "coupon": popular})
-    rows = {name: _measures(ranked, shown, hidden) for name, ranked in rankings.items()}
+
+def split_by_time(
+    lines: Any,
+    test_share: float = DEFAULT_TEST_SHARE,
+    basket: Hashable = "basket",
+    item: Hashable = "item",
+    date: Hashable | None = None,
+) -> Split:
+    """Hold out the latest baskets. Those with one item cannot be tested, and are left out."""
+    baskets = as_baskets(lines, basket, item, "lines")
+    order, notes = _time_order(lines, baskets, basket, item, date)
+    earlier_count = round(len(order) * (1 - test_share))
+    earlier, later = order[:earlier_count], order[earlier_count:]
+    testable = later[baskets.sizes[later] > 1]
+    if not len(earlier) or not len(testable):
+        raise TooFewBaskets(
+            f"{len(baskets):,} baskets are too few for a back-test, which needs later ones with two items."
+        )
+    notes += left_out(len(later) - len(testable), "later baskets with one item")
+    return Split(baskets.take(earlier), baskets.take(testable), notes)
+
+
+def evaluate(split: Split, mining: Mining, rank_by: Sequence[str], seed: int = 0) -> pd.DataFrame:
+    """Mine the earlier baskets and test each ranking on the later ones, as :func:`backtest_coupons` describes."""
+    mined = mining.rules(split.earlier)
+    rules = qualifying(mined)
+    receipts, hidden = _hide_one_item(split.later, seed)
+
+    rankings = {name: ranked_rules(rules, name) for name in rank_by}
+    rankings["most popular"] = _most_popular(split.earlier, receipts)
+    rows = {name: _measures(ranked, receipts, hidden) for name, ranked in rankings.items()}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("rank_by")
-    notes = mined.attrs["notes"] + notes + left_out(len(order) - cut - len(later), "later baskets with one item")
     table.attrs = {
-        "mined": cut,
-        "tested": len(later),
+        "mined": len(split.earlier),
+        "tested": len(split.later),
         "rules": len(rules),
         "min_count": mined.attrs["min_count"],
-        "min_confidence": min_confidence,
-        "notes": worded(notes),
+        "min_confidence": mining.min_confidence,
+        "notes": worded(notes_on(mined) + split.notes),
     }
     return table
 
 
-def _in_time(
-    lines: Any, found: Baskets, basket: Hashable, item: Hashable, date: Hashable | None
-) -> tuple[np.ndarray, list[str]]:
+def _time_order(
+    lines: Any, baskets: Baskets, basket: Hashable, item: Hashable, date: Hashable | None
+) -> tuple[np.ndarray, list[Note]]:
+    """Return the positions of the baskets from the earliest on, without those that lack a date."""
     columns = long_columns(lines, basket, item) if isinstance(lines, pd.DataFrame) else None
-    date = None if columns is None else role_column(lines, "date", date)
-    if columns is None or date is None:
-        return np.arange(len(found)), ["There are no dates, so the last baskets count as the later ones."]
-    days = basket_days(lines, columns[0], date, found.names)
-    undated = int(np.isnan(days).sum())
-    return np.argsort(days, kind="stable")[: len(days) - undated], left_out(undated, "baskets without a date")
+    date_column = None if columns is None else role_column(lines, "date", date)
+    if columns is None or date_column is None:
+        return np.arange(len(baskets)), [NoDates()]
+    days = basket_days(lines, columns.basket, date_column, baskets.names)
+    undated_count = int(np.isnan(days).sum())
+    order = np.argsort(days, kind="stable")  # NaN sorts last
+    return order[: len(days) - undated_count], left_out(undated_count, "baskets without a date")
 
 
-def _hide(receipts: Baskets, seed: int) -> tuple[Baskets, np.ndarray]:
-    items = receipts.items[np.argsort([str(item) for item in receipts.items], kind="stable")]
-    matrix = receipts.on(items).tocsr()  # in an order that does not depend on that of the lines
-    at = matrix.indptr[:-1] + np.random.default_rng(seed).integers(np.diff(matrix.indptr))
-    hidden = matrix.indices[at]
-    matrix.data[at] = False
+def _hide_one_item(baskets: Baskets, seed: int) -> tuple[Baskets, np.ndarray]:
+    """Remove a random item from each basket. Return what is left, and the column of each hidden item in it."""
+    # The items are sorted by name, so that the draw does not depend on the order of the lines.
+    items = baskets.items[np.argsort([str(item) for item in baskets.items], kind="stable")]
+    matrix = baskets.matrix_for(items).tocsr()
+    sizes = np.diff(matrix.indptr)
+    entries = matrix.indptr[:-1] + np.random.default_rng(seed).integers(sizes)
+    hidden = matrix.indices[entries]
+    matrix.data[entries] = False
     matrix.eliminate_zeros()
-    return replace(receipts, matrix=matrix.tocsc(), items=items), hidden
+    return replace(baskets, matrix=matrix.tocsc(), items=items), hidden
 
 
-def _measures(ranked: pd.DataFrame, shown: Baskets, hidden: np.ndarray) -> dict[str, Any]:
-    best = Matcher(ranked["antecedents"].tolist(), ranked["coupon"].tolist()).best(shown, 1)[:, 0]
-    given = labels(shown.items).get_indexer(labels(ranked["coupon"].to_numpy()[best[best >= 0]]))
-    prints, wanted = (np.bincount(items, minlength=len(shown.items)) for items in (given, hidden))
+def _most_popular(earlier: Baskets, receipts: Baskets) -> pd.DataFrame:
+    """Return the baseline as ranked rules with empty antecedents, enough that no receipt holds all their coupons."""
+    by_popularity = np.argsort(-earlier.item_counts, kind="stable")
+    coupons = earlier.items[by_popularity[: receipts.sizes.max() + 1]]
+    return pd.DataFrame({"antecedents": [()] * len(coupons), "coupon": coupons})
+
+
+def _measures(ranked: pd.DataFrame, receipts: Baskets, hidden: np.ndarray) -> dict[str, Any]:
+    """Give each receipt its best coupon, and compare that with the hidden item."""
+    best = RuleMatcher(ranked).best_rules(receipts, slots=1)[:, 0]
+    is_covered = best != NO_RULE
+    coupon_labels = labels(ranked["coupon"].to_numpy()[best[is_covered]])
+    coupons = labels(receipts.items).get_indexer(coupon_labels)
+
+    times_given = np.bincount(coupons, minlength=len(receipts.items))
+    times_hidden = np.bincount(hidden, minlength=len(receipts.items))
     return {
-        "coverage": len(given) / len(shown),
-        "hit_rate": np.count_nonzero(given == hidden[best >= 0]) / len(shown),
-        "base_rate": prints @ wanted / len(shown) ** 2,
-        "top_share": prints.max() / max(len(given), 1),
-        "top_coupon": shown.items[prints.argmax()] if len(given) else None,
+        "coverage": len(coupons) / len(receipts),
+        "hit_rate": np.count_nonzero(coupons == hidden[is_covered]) / len(receipts),
+        "base_rate": times_given @ times_hidden / len(receipts) ** 2,
+        "top_share": times_given.max() / max(len(coupons), 1),
+        "top_coupon": receipts.items[times_given.argmax()] if len(coupons) else None,
     }

@@ -2,20 +2,34 @@
 
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from segflow.baskets.encoding import as_baskets, labels, one_or_many
-from segflow.baskets.mining import whole_baskets
-from segflow.coupons.matching import Matcher
+from segflow.baskets.encoding import as_baskets, as_items
+from segflow.baskets.partitions import partition_by_basket, stack_results
+from segflow.coupons.matching import NO_RULE, RuleMatcher
 from segflow.errors import InputError, check_choice, check_count, listing
 from segflow.support.checks import numbers
-from segflow.support.notes import worded
-from segflow.support.partitions import each_part, is_dask, stacked
+from segflow.support.notes import Note, worded
+from segflow.support.partitions import each_part
+from segflow.tables.purchases import labels
 
 MAX_SLOTS = 100
+
+_RULE_COLUMNS = ("antecedents", "consequents", "lift")
+_ITEMSET_TYPES = {tuple, list, set, frozenset, np.ndarray}  # Parquet turns tuples into arrays
+_TYPE_SAMPLE = 1000  # labels that show whether items are named by text or by numbers
+_DECIMAL_BELOW = 0.095  # a smaller share would round to one digit
+
+
+class _Matches(NamedTuple):
+    """What is found for the receipts of one partition."""
+
+    table: pd.DataFrame  # basket, slot, and the number of the rule
+    receipt_count: int
+    notes: list[Note]
 
 
 def choose_coupons(
@@ -58,76 +72,100 @@ def choose_coupons(
     """
     check_count("slots", slots, most=MAX_SLOTS)
     ranked = ranked_rules(qualifying(rules, offers), rank_by)
-    matcher = Matcher(ranked["antecedents"].tolist(), ranked["coupon"].tolist())
-    table = whole_baskets(receipts, basket, item) if is_dask(receipts) else receipts
-    parts = each_part(table, partial(_choose_part, matcher, slots, basket, item))
-    chosen = stacked([part[0] for part in parts])
-    if is_dask(receipts):
-        chosen = chosen.sort_values(["basket", "slot"], ignore_index=True)
+    matcher = RuleMatcher(ranked)
 
-    used, position = np.unique(chosen.pop("rule").to_numpy(), return_inverse=True)
-    behind = ranked.take(used).drop(columns=["basket", "slot"], errors="ignore").reset_index(drop=True)
-    behind["reason"] = pd.Series([_reason(rule) for rule in behind.to_dict("records")], dtype=str)
-    table = pd.concat([chosen, behind.take(position).reset_index(drop=True)], axis=1)
-    table.insert(1, "coupon", table.pop("coupon"))
-    count = sum(part[1] for part in parts)
+    partitions = partition_by_basket(receipts, basket, item, "receipts")
+    parts = each_part(partitions, partial(_match_partition, matcher, slots, basket, item))
+    matches = stack_results(partitions, [part.table for part in parts], sort_by=["basket", "slot"])
+
+    table = _with_rules(matches, ranked)
+    receipt_count = sum(part.receipt_count for part in parts)
+    covered_count = int((table["slot"] == 1).sum())
     table.attrs = {
-        "receipts": count,
-        "uncovered": count - int((table["slot"] == 1).sum()),
-        "notes": worded(parts[0][2]) if len(parts) == 1 else [],
+        "receipts": receipt_count,
+        "uncovered": receipt_count - covered_count,
+        "notes": worded(parts[0].notes) if len(parts) == 1 else [],
     }
     return table
 
 
 def qualifying(rules: Any, offers: Iterable[Hashable] | None = None) -> pd.DataFrame:
-    """Keep the rules that can give a coupon, and name it in a column."""
-    needed = ["antecedents", "consequents", "lift"]
-    if not isinstance(rules, pd.DataFrame) or not set(needed) <= set(rules):
-        raise InputError(f"rules must be a table from sf.association_rules, with the columns {listing(needed)}.")
-    if not set(map(type, rules["antecedents"])) | set(map(type, rules["consequents"])) <= {
-        tuple,
-        list,
-        set,
-        frozenset,
-        np.ndarray,
-    }:
-        raise InputError("rules must hold tuples of items. A CSV file turns them into text, so keep rules as Parquet.")
-    single = np.fromiter(map(len, rules["consequents"]), int, len(rules)) == 1
-    rules = rules[single & (numbers("lift", rules["lift"], allow_inf=True) > 1)]
+    """Keep the rules with one consequent and a lift above 1, and put that consequent in a column ``coupon``.
+
+    With ``offers``, keep only the rules for those items.
+    """
+    _check_rules(rules)
+    has_one_consequent = np.fromiter(map(len, rules["consequents"]), int, len(rules)) == 1
+    lift = numbers("lift", rules["lift"], allow_inf=True)
+    rules = rules[has_one_consequent & (lift > 1)]
+
     coupons = labels(next(iter(consequent)) for consequent in rules["consequents"])
     rules = rules.assign(coupon=coupons.infer_objects())
     if offers is None:
         return rules
-    return rules[coupons.isin(one_or_many(offers))]
+    return rules[coupons.isin(as_items(offers))]
 
 
 def ranked_rules(rules: pd.DataFrame, rank_by: str) -> pd.DataFrame:
-    """Sort rules from the best down."""
-    check_choice("rank_by", rank_by, [name for name, dtype in rules.dtypes.items() if dtype.kind in "iuf"])
-    keys = list(dict.fromkeys([rank_by, *(["confidence"] if "confidence" in rules else [])]))
-    return rules.sort_values(keys, ascending=False, kind="stable")
+    """Sort rules from the best down. Ties go to the more confident rule, and then to the earlier one."""
+    numeric_columns = [name for name, dtype in rules.dtypes.items() if dtype.kind in "iuf"]
+    check_choice("rank_by", rank_by, numeric_columns)
+    sort_by = [rank_by]
+    if "confidence" in rules and rank_by != "confidence":
+        sort_by.append("confidence")
+    return rules.sort_values(sort_by, ascending=False, kind="stable")
 
 
-def _choose_part(
-    matcher: Matcher, slots: int, basket: Hashable, item: Hashable, part: Any
-) -> tuple[pd.DataFrame, int, list[str]]:
-    receipts = as_baskets(part, basket, item, "receipts")
-    if len(receipts.items) and len(matcher.items):
-        ours, theirs = ({isinstance(label, str) for label in items[:1000]} for items in (receipts.items, matcher.items))
-        if not ours & theirs:
-            raise InputError("receipts and rules name items by different types, text and numbers. Convert one side.")
-    best = matcher.best(receipts, slots)
-    rows, slot = np.nonzero(best >= 0)
-    chosen = pd.DataFrame({"basket": receipts.names[rows].to_flat_index(), "slot": slot + 1, "rule": best[rows, slot]})
-    return chosen, len(receipts), receipts.notes
+def _check_rules(rules: Any) -> None:
+    if not isinstance(rules, pd.DataFrame) or not set(_RULE_COLUMNS) <= set(rules):
+        raise InputError(f"rules must be a table from sf.association_rules, with the columns {listing(_RULE_COLUMNS)}.")
+    cell_types = set(map(type, rules["antecedents"])) | set(map(type, rules["consequents"]))
+    if not cell_types <= _ITEMSET_TYPES:
+        raise InputError("rules must hold tuples of items. A CSV file turns them into text, so keep rules as Parquet.")
+
+
+def _match_partition(matcher: RuleMatcher, slots: int, basket: Hashable, item: Hashable, partition: Any) -> _Matches:
+    receipts = as_baskets(partition, basket, item, "receipts")
+    _check_label_types(receipts.items, matcher.items)
+    best = matcher.best_rules(receipts, slots)
+    rows, columns = np.nonzero(best != NO_RULE)
+    table = pd.DataFrame(
+        {"basket": receipts.names[rows].to_flat_index(), "slot": columns + 1, "rule": best[rows, columns]}
+    )
+    return _Matches(table, len(receipts), receipts.notes)
+
+
+def _check_label_types(receipt_items: pd.Index, rule_items: pd.Index) -> None:
+    """Refuse items that are text on one side and numbers on the other, since no rule could ever apply."""
+    if not len(receipt_items) or not len(rule_items):
+        return
+    is_text_on_receipts = {isinstance(label, str) for label in receipt_items[:_TYPE_SAMPLE]}
+    is_text_in_rules = {isinstance(label, str) for label in rule_items[:_TYPE_SAMPLE]}
+    if is_text_on_receipts.isdisjoint(is_text_in_rules):
+        raise InputError("receipts and rules name items by different types, text and numbers. Convert one side.")
+
+
+def _with_rules(matches: pd.DataFrame, ranked: pd.DataFrame) -> pd.DataFrame:
+    """Replace the number of each rule by its columns and its reason, which is written once for each rule in use."""
+    rule_numbers = matches.pop("rule").to_numpy()
+    numbers_in_use, row_in_used = np.unique(rule_numbers, return_inverse=True)
+    used = ranked.take(numbers_in_use).drop(columns=["basket", "slot"], errors="ignore").reset_index(drop=True)
+    used["reason"] = pd.Series([_reason(rule) for rule in used.to_dict("records")], dtype=str)
+
+    table = pd.concat([matches, used.take(row_in_used).reset_index(drop=True)], axis=1)
+    table.insert(1, "coupon", table.pop("coupon"))
+    return table
 
 
 def _reason(rule: dict[str, Any]) -> str:
-    holding = " and ".join(sorted(map(str, rule["antecedents"])))
+    antecedent = " and ".join(sorted(map(str, rule["antecedents"])))
     if "confidence" not in rule:
-        return f"Baskets with {holding} have {rule['coupon']} {rule['lift']:.3g} times as often"
-    shares = [
-        f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
-        for share in (rule["confidence"], rule["confidence"] / rule["lift"])
-    ]
-    return f"{shares[0]} of baskets with {holding} have {rule['coupon']}, against {shares[1]} of all"
+        return f"Baskets with {antecedent} have {rule['coupon']} {rule['lift']:.3g} times as often"
+    confidence = _two_digit_percent(rule["confidence"])
+    base_rate = _two_digit_percent(rule["confidence"] / rule["lift"])
+    return f"{confidence} of baskets with {antecedent} have {rule['coupon']}, against {base_rate} of all"
+
+
+def _two_digit_percent(share: float) -> str:
+    """Unlike ``display.percent``, this rounds a share near 100% to a whole number too."""
+    return f"{share:.0%}" if share >= _DECIMAL_BELOW else f"{share:.1%}"

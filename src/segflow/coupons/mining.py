@@ -1,23 +1,36 @@
-"""The rules that coupons are chosen from, as the command and the back-test mine them."""
+"""The thresholds with which the command and the back-test mine rules for coupons.
+
+The command's help shows their defaults, so this module imports no library until rules are mined.
+"""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
-from segflow.baskets.rules import association_rules
+DEFAULT_MIN_CONFIDENCE = 0.05
+"""A higher confidence leaves many receipts without a coupon."""
+
+DEFAULT_MAX_LENGTH = 3
+"""Up to two items on the receipt, and the coupon."""
+
+DEFAULT_MAX_BASKET = 100
+"""A few larger baskets, such as wholesale orders, would make most of the rules."""
 
 
 @dataclass(frozen=True)
 class Mining:
-    """Thresholds. Baskets of over ``max_basket`` items are left out: a few wholesale orders would make most rules."""
+    """The arguments of the same names in :func:`association_rules`."""
 
     min_support: float | None = None
     min_count: int | None = None
-    min_confidence: float = 0.05
-    max_length: int | None = 3
-    max_basket: int | None = 100
+    min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    max_length: int | None = DEFAULT_MAX_LENGTH
+    max_basket: int | None = DEFAULT_MAX_BASKET
 
-    def rules(self, lines: Any) -> pd.DataFrame:
+    def rules(self, lines: Any) -> "pd.DataFrame":
         """Mine the rules with one consequent and a lift of at least 1."""
+        from segflow.baskets.rules import association_rules
+
         return association_rules(lines, min_lift=1, max_consequents=1, **asdict(self))
