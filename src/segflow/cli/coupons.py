@@ -1,4 +1,4 @@
-"""``segflow coupons``."""
+"""``segflow coupons``: read the files, plan a campaign, and write what it finds."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import segflow as sf
+from segflow.baskets.thresholds import DEFAULT_MIN_COUNT
 from segflow.cli import shared
+from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, Mining
 from segflow.errors import InputError
 
 
@@ -20,10 +22,12 @@ def coupons(
     receipts: Annotated[Path | None, Option(metavar="FILE", help="Choose coupons for these receipts instead.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="Ignore an item, such as postage.")] = None,
     min_support: Annotated[float | None, Option(help="The least share of baskets behind a rule.")] = None,
-    min_count: Annotated[int | None, Option(help="The least number of baskets behind a rule. [default: 20]")] = None,
-    min_confidence: Annotated[float, Option(help="The least confidence of a rule.")] = 0.05,
-    max_length: Annotated[int, Option(help="The most items in a rule.")] = 3,
-    max_basket: Annotated[int, Option(help="Leave larger baskets out of the mining.")] = 100,
+    min_count: Annotated[
+        int | None, Option(help=f"The least number of baskets behind a rule. [default: {DEFAULT_MIN_COUNT}]")
+    ] = None,
+    min_confidence: Annotated[float, Option(help="The least confidence of a rule.")] = DEFAULT_MIN_CONFIDENCE,
+    max_length: Annotated[int, Option(help="The most items in a rule.")] = DEFAULT_MAX_LENGTH,
+    max_basket: Annotated[int, Option(help="Leave larger baskets out of the mining.")] = DEFAULT_MAX_BASKET,
     rank_by: Annotated[str, Option(help="lift, lift_low, confidence, added_value, ...")] = "lift",
     slots: Annotated[int, Option(help="The most coupons on one receipt.")] = 1,
     offers: Annotated[
@@ -43,13 +47,12 @@ def coupons(
     """Mine rules, test them on the later baskets, and choose each receipt's coupon."""
     if offers is None and (budget is not None or max_prints is not None):
         raise InputError("--budget and --max-prints need --offers, a table of coupon, margin, discount and response.")
-    shared.check_outputs([file, *filter(None, (receipts, offers))], report, out)
+    inputs = [path for path in (file, receipts, offers) if path is not None]
+    shared.check_outputs(inputs, report, out)
     from segflow.coupons.campaign import Campaign
-    from segflow.coupons.mining import Mining
 
-    mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
     styles: dict[str, Any] = {"decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
-    reading: dict[str, Any] = {
+    basket_options: dict[str, Any] = {
         "basket": basket,
         "item": item,
         "date": date,
@@ -57,19 +60,26 @@ def coupons(
         "layout": layout,
         "separator": separator,
         "sheet": sheet,
+        **styles,
     }
     with shared.waiting("Reading the baskets"):
-        lines = sf.read_baskets(file, **reading, **styles)
-        given = lines if receipts is None else sf.read_baskets(receipts, **reading, **styles)
-        terms = (
-            None
-            if offers is None
-            else sf.read_table(offers, as_text=["coupon"] * (lines["item"].dtype.kind == "O"), **styles)
-        )
+        lines = sf.read_baskets(file, **basket_options)
+        receipt_lines = lines if receipts is None else sf.read_baskets(receipts, **basket_options)
+        offer_table = None if offers is None else _read_offers(offers, lines, styles)
     if exclude:
         lines = lines[~lines["item"].astype(str).isin(exclude)]
+
+    mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
     with shared.waiting("Mining and testing rules"):
-        campaign = Campaign.plan(lines, given, mining, rank_by, slots, terms, budget, max_prints)
+        campaign = Campaign.plan(lines, receipt_lines, mining, rank_by, slots, offer_table, budget, max_prints)
+
     shared.finish(campaign, as_json, report)
     if out is not None:
-        shared.write(out, [campaign.coupons.drop(columns=["antecedents", "consequents"], errors="ignore")])
+        without_tuples = campaign.coupons.drop(columns=["antecedents", "consequents"], errors="ignore")
+        shared.write(out, [without_tuples])
+
+
+def _read_offers(file: Path, lines: Any, styles: dict[str, Any]) -> Any:
+    """Read the offers. If the items in ``lines`` are text, so are the coupons, and a code such as 007 still matches."""
+    items_are_text = lines["item"].dtype.kind == "O"
+    return sf.read_table(file, as_text=["coupon"] if items_are_text else [], **styles)
