@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import segflow as sf
 from segflow.coupons.campaign import Campaign
-from segflow.coupons.mining import Mining
+from segflow.coupons.mining import MiningSettings
 
 LINES = sf.datasets.invoice_lines(500)
 
@@ -99,7 +99,7 @@ def test_the_back_test_mines_only_the_past():
 
 def test_a_campaign_counts_the_large_baskets_once_among_all_lines():
     baskets = [["a", "b"], ["a", "b", "c"]] * 50
-    campaign = Campaign.plan(baskets, baskets, Mining(max_basket=2))
+    campaign = Campaign.plan(baskets, baskets, MiningSettings(max_basket=2))
     assert campaign.backtest.attrs["notes"][0] == "Left out: from the mining, baskets of over 2 items (40)."
     assert campaign.notes == [
         "Left out: from the mining, baskets of over 2 items (50).",

@@ -39,12 +39,12 @@ def compare(
         raise InputError("Give one file with --by COLUMN, or two files without it.")
     shared.check_outputs(files, report, out)
 
-    selected = shared.listed(columns)
+    selected = shared.split_commas(columns)
     given_kinds = shared.assignments("--kind", kinds)
-    joint_pairs = [shared.listed(pair) or [] for pair in joint or ()]
+    joint_pairs = [shared.split_commas(pair) or [] for pair in joint or ()]
     to_read = _columns_to_read(selected or [], by, weights, given_kinds, joint_pairs) if columns else None
     reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
-    tables = [shared.read(file, columns=to_read, as_text=shared.verbatim(given_kinds), **reading) for file in files]
+    tables = [shared.read(file, columns=to_read, as_text=shared.text_columns(given_kinds), **reading) for file in files]
 
     options = {
         "columns": selected,
@@ -58,7 +58,7 @@ def compare(
             result = _compare_files(files, tables, baseline, options)
         else:
             result = _compare_groups(tables[0], by, baseline, options)
-    shared.finish(result, as_json, report)
+    shared.print_and_report(result, as_json, report)
     if out is not None:
         shared.write(out, _attribute_tables(result))
 

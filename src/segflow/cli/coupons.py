@@ -8,7 +8,7 @@ from typer import Argument, Option
 import segflow as sf
 from segflow.baskets.thresholds import DEFAULT_MIN_COUNT
 from segflow.cli import shared
-from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, Mining
+from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, MiningSettings
 from segflow.errors import InputError
 
 
@@ -69,11 +69,11 @@ def coupons(
     if exclude:
         lines = lines[~lines["item"].astype(str).isin(exclude)]
 
-    mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
+    mining = MiningSettings(min_support, min_count, min_confidence, max_length, max_basket)
     with shared.waiting("Mining and testing rules"):
         campaign = Campaign.plan(lines, receipt_lines, mining, rank_by, slots, offer_table, budget, max_prints)
 
-    shared.finish(campaign, as_json, report)
+    shared.print_and_report(campaign, as_json, report)
     if out is not None:
         without_tuples = campaign.coupons.drop(columns=["antecedents", "consequents"], errors="ignore")
         shared.write(out, [without_tuples])

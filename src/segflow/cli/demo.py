@@ -52,14 +52,14 @@ def _plan_campaign(lines: "pd.DataFrame") -> "Campaign":
     import pandas as pd
 
     from segflow.coupons.campaign import Campaign
-    from segflow.coupons.mining import Mining
+    from segflow.coupons.mining import MiningSettings
 
     offered_items = list(sf.datasets.PLANTED_RULES.values())
     prices = lines.groupby("item")["price"].first()[offered_items]
     offers = pd.DataFrame(
         {"coupon": prices.index, "margin": _MARGIN_SHARE * prices, "discount": _DISCOUNT, "response": _RESPONSE}
     )
-    return Campaign.plan(lines, lines, Mining(), offers=offers, budget=_BUDGET, max_prints=_MAX_PRINTS)
+    return Campaign.plan(lines, lines, MiningSettings(), offers=offers, budget=_BUDGET, max_prints=_MAX_PRINTS)
 
 
 def _show(question: str, answer: object) -> None:

@@ -51,7 +51,7 @@ def personas(
     if load is None:
         given_kinds = shared.assignments("--kind", kinds)
         k_or_rule = int(k) if k.isdecimal() else k
-        model = sf.Personas(k_or_rule, columns=shared.listed(columns), kinds=given_kinds, random_state=seed)
+        model = sf.Personas(k_or_rule, columns=shared.split_commas(columns), kinds=given_kinds, random_state=seed)
     else:
         model = sf.Personas.load(load)
 
@@ -70,7 +70,7 @@ def personas(
         customer_column = table.columns[0]
         model.set_params(kinds={**model_kinds, customer_column: "skip"})
     else:
-        table = shared.read(file, as_text=shared.verbatim(model_kinds), **reading)
+        table = shared.read(file, as_text=shared.text_columns(model_kinds), **reading)
 
     model.set_params(progress=shared.on_terminal())
     if load is None:
@@ -79,7 +79,7 @@ def personas(
         model.update(table, sample_weight=weights)
     model.set_params(progress=False)  # a saved file must not depend on whether someone was watching
 
-    shared.finish(model, as_json, report)
+    shared.print_and_report(model, as_json, report)
     if out is not None:
         shared.write(out, _labelled_rows(model, table))
     if save is not None:

@@ -34,7 +34,7 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
 
 
-def listed(text: str | None) -> list[str] | None:
+def split_commas(text: str | None) -> list[str] | None:
     """Split an option's value at its commas. An option that was not given stays None."""
     if text is None:
         return None
@@ -48,11 +48,11 @@ def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
         if "=" not in assignment:
             raise InputError(f"{option} takes COLUMN=VALUE, not {assignment!r}.")
         column, value = assignment.split("=", maxsplit=1)
-        value_of_column[column.strip()] = listed(value) if "," in value else value.strip()
+        value_of_column[column.strip()] = split_commas(value) if "," in value else value.strip()
     return value_of_column
 
 
-def verbatim(kinds: Mapping[Any, Any]) -> list[str]:
+def text_columns(kinds: Mapping[Any, Any]) -> list[str]:
     """Return the columns that must be read as text, so that a code such as 007 does not become a number."""
     columns = []
     for column, kind in kinds.items():
@@ -111,7 +111,7 @@ def _is_same_file(path: Path, other: Path) -> bool:
     return path.exists() and other.exists() and path.samefile(other)
 
 
-def finish(result: Any, as_json: bool, report: Path | None) -> None:
+def print_and_report(result: Any, as_json: bool, report: Path | None) -> None:
     """Print the result, and write its report if one was asked for."""
     text = json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result)
     print(text, flush=True)

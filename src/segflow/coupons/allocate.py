@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
-from segflow.baskets.encoding import labels
 from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationProblem, Limits
 from segflow.coupons.choose import MAX_SLOTS
 from segflow.coupons.lagrangian import Prices
@@ -21,6 +20,7 @@ from segflow.solver.compile import pyomo_lock, set_values
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import numbers
+from segflow.tables.purchases import labels
 
 MAX_CANDIDATES = 50_000_000
 
@@ -226,6 +226,6 @@ def _whole_model(
 ) -> pyo.ConcreteModel:
     """Build the Pyomo model of all candidates under the caller's labels, with the plan in its variables."""
     with pyomo_lock():
-        model = problem.build_model(receipts, coupons)
+        model = problem.build_model(receipts, coupons, mutable=True)
     set_values(model.give.values(), plan.astype(int))
     return model

@@ -96,7 +96,11 @@ class AllocationProblem:
         return AllocationProblem(receipt, self.coupon[free], self.value[free], self.cost[free], limits)
 
     def build_model(
-        self, receipts: Iterable[Hashable] | None = None, coupons: Iterable[Hashable] | None = None
+        self,
+        receipts: Iterable[Hashable] | None = None,
+        coupons: Iterable[Hashable] | None = None,
+        *,
+        mutable: bool = False,
     ) -> pyo.ConcreteModel:
         """Build the Pyomo model. It is indexed by the given labels, or else by position."""
         return models.coupon_allocation(
@@ -109,4 +113,5 @@ class AllocationProblem:
             budget=self.budget_or_none,
             receipts=receipts,
             coupons=coupons,
+            mutable=mutable,
         )

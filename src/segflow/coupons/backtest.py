@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import as_baskets
-from segflow.coupons.choose import qualifying, ranked_rules
+from segflow.coupons.choose import qualifying_rules, ranked_rules
 from segflow.coupons.matching import NO_RULE, RuleMatcher
-from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, Mining
+from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, MiningSettings
+from segflow.coupons.views import MOST_POPULAR
 from segflow.errors import InputError, check_count
 from segflow.support.notes import Note, left_out, notes_on, worded
 from segflow.support.partitions import check_in_memory
@@ -93,7 +94,7 @@ def backtest_coupons(
         raise InputError(f"test_share must be above 0 and below 1, not {test_share!r}.")
     check_count("seed", seed, 0)
     split = split_by_time(lines, test_share, basket, item, date)
-    mining = Mining(min_support, min_count, min_confidence, max_length, max_basket)
+    mining = MiningSettings(min_support, min_count, min_confidence, max_length, max_basket)
     return evaluate(split, mining, [rank_by] if isinstance(rank_by, str) else rank_by, seed)
 
 
@@ -118,14 +119,14 @@ def split_by_time(
     return Split(baskets.take(earlier), baskets.take(testable), notes)
 
 
-def evaluate(split: Split, mining: Mining, rank_by: Sequence[str], seed: int = 0) -> pd.DataFrame:
+def evaluate(split: Split, mining: MiningSettings, rank_by: Sequence[str], seed: int = 0) -> pd.DataFrame:
     """Mine the earlier baskets and test each ranking on the later ones, as :func:`backtest_coupons` describes."""
     mined = mining.rules(split.earlier)
-    rules = qualifying(mined)
+    rules = qualifying_rules(mined)
     receipts, hidden = _hide_one_item(split.later, seed)
 
     rankings = {name: ranked_rules(rules, name) for name in rank_by}
-    rankings["most popular"] = _most_popular(split.earlier, receipts)
+    rankings[MOST_POPULAR] = _most_popular(split.earlier, receipts)
     rows = {name: _measures(ranked, receipts, hidden) for name, ranked in rankings.items()}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("rank_by")
     table.attrs = {

@@ -8,8 +8,8 @@ import pandas as pd
 from segflow.coupons.allocate import allocate_coupons
 from segflow.coupons.backtest import RANKINGS, TooFewBaskets, evaluate, split_by_time
 from segflow.coupons.campaign_json import campaign_dict
-from segflow.coupons.choose import choose_coupons, qualifying
-from segflow.coupons.mining import Mining
+from segflow.coupons.choose import choose_coupons, qualifying_rules
+from segflow.coupons.mining import MiningSettings
 from segflow.coupons.offers import coupon_candidates
 from segflow.coupons.result import Allocation
 from segflow.coupons.views import campaign_text
@@ -37,7 +37,7 @@ class Campaign:
     backtest: pd.DataFrame | None
     coupons: pd.DataFrame
     allocation: Allocation | None
-    mining: Mining
+    mining: MiningSettings
     notes: list[str]
 
     @classmethod
@@ -45,7 +45,7 @@ class Campaign:
         cls,
         lines: Any,
         receipts: Any,
-        mining: Mining,
+        mining: MiningSettings,
         rank_by: str = "lift",
         slots: int = 1,
         offers: pd.DataFrame | None = None,
@@ -67,7 +67,7 @@ class Campaign:
         # When the receipts are the mined lines themselves, the notes on reading them come twice.
         sentences = worded(notes_on(rules) + coupon_notes + backtest_notes)
         notes = list(dict.fromkeys(sentences))
-        usable_rules = qualifying(rules).drop(columns="coupon")
+        usable_rules = qualifying_rules(rules).drop(columns="coupon")
         return cls(usable_rules, backtest, coupons, allocation, mining, notes)
 
     def results(self) -> list[Any]:
@@ -97,7 +97,7 @@ def _allocate(
     return allocation
 
 
-def _backtest(lines: Any, mining: Mining, rank_by: str) -> tuple[pd.DataFrame | None, list[Note]]:
+def _backtest(lines: Any, mining: MiningSettings, rank_by: str) -> tuple[pd.DataFrame | None, list[Note]]:
     """Return the back-test and the notes on its split, or None and a note that says why there is none.
 
     The notes on its mining are not returned, because the campaign has its own for all of the lines.

@@ -12,6 +12,7 @@ from segflow.baskets.partitions import partition_by_basket, stack_results
 from segflow.coupons.matching import NO_RULE, RuleMatcher
 from segflow.errors import InputError, check_choice, check_count, listing
 from segflow.support.checks import numbers
+from segflow.support.display import percent
 from segflow.support.notes import Note, worded
 from segflow.support.partitions import each_part
 from segflow.tables.purchases import labels
@@ -71,7 +72,7 @@ def choose_coupons(
     1
     """
     check_count("slots", slots, most=MAX_SLOTS)
-    ranked = ranked_rules(qualifying(rules, offers), rank_by)
+    ranked = ranked_rules(qualifying_rules(rules, offers), rank_by)
     matcher = RuleMatcher(ranked)
 
     partitions = partition_by_basket(receipts, basket, item, "receipts")
@@ -89,7 +90,7 @@ def choose_coupons(
     return table
 
 
-def qualifying(rules: Any, offers: Iterable[Hashable] | None = None) -> pd.DataFrame:
+def qualifying_rules(rules: Any, offers: Iterable[Hashable] | None = None) -> pd.DataFrame:
     """Keep the rules with one consequent and a lift above 1, and put that consequent in a column ``coupon``.
 
     With ``offers``, keep only the rules for those items.
@@ -161,11 +162,10 @@ def _reason(rule: dict[str, Any]) -> str:
     antecedent = " and ".join(sorted(map(str, rule["antecedents"])))
     if "confidence" not in rule:
         return f"Baskets with {antecedent} have {rule['coupon']} {rule['lift']:.3g} times as often"
-    confidence = _two_digit_percent(rule["confidence"])
-    base_rate = _two_digit_percent(rule["confidence"] / rule["lift"])
+    confidence = _share(rule["confidence"])
+    base_rate = _share(rule["confidence"] / rule["lift"])
     return f"{confidence} of baskets with {antecedent} have {rule['coupon']}, against {base_rate} of all"
 
 
-def _two_digit_percent(share: float) -> str:
-    """Unlike ``display.percent``, this rounds a share near 100% to a whole number too."""
-    return f"{share:.0%}" if share >= _DECIMAL_BELOW else f"{share:.1%}"
+def _share(share: float) -> str:
+    return percent(share, decimal_below=_DECIMAL_BELOW)

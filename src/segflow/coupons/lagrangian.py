@@ -16,7 +16,7 @@ import numpy as np
 from scipy import optimize
 
 from segflow.coupons.allocation_problem import AllocationProblem
-from segflow.solver.certificate import exact_dot
+from segflow.solver.exact_arithmetic import exact_dot
 
 # Each evaluation is a pass over all candidates. Rough prices will do, because linear programs improve them afterwards.
 _LBFGS_OPTIONS = {"maxfun": 40, "maxcor": 30, "ftol": 1e-7}

@@ -20,7 +20,7 @@ DEFAULT_MAX_BASKET = 100
 
 
 @dataclass(frozen=True)
-class Mining:
+class MiningSettings:
     """The arguments of the same names in :func:`association_rules`."""
 
     min_support: float | None = None

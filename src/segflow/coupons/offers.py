@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.baskets.encoding import labels
-from segflow.coupons.choose import choose_coupons, qualifying
+from segflow.coupons.choose import choose_coupons, qualifying_rules
 from segflow.errors import InputError, listing
 from segflow.support.checks import numbers
 from segflow.support.notes import Note, notes_on, worded
 from segflow.tables.names import check_table, find_column
+from segflow.tables.purchases import labels
 
 _OFFER_COLUMNS = ("coupon", "margin", "discount", "response")
 
@@ -74,7 +74,7 @@ def coupon_candidates(
     0       0    tea    0.2   0.1
     """
     terms = _checked_terms(offers)
-    rules = qualifying(rules, terms.coupons)
+    rules = qualifying_rules(rules, terms.coupons)
     offer_of_rule = terms.coupons.get_indexer(labels(rules["coupon"]))
 
     confidence = rules[find_column(rules, "confidence", "a column of rules")]

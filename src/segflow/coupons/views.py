@@ -4,10 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from segflow.support.display import View
+from segflow.support.display import View, percent
 
 if TYPE_CHECKING:
     from segflow.coupons.campaign import Campaign
+
+MOST_POPULAR = "most popular"
+"""The back-test's row for always offering the most popular item."""
 
 NOT_UPLIFT = "A hit means that the customer bought the item anyway. It does not show what a coupon would cause."
 
@@ -21,7 +24,7 @@ def rules_view(rules: pd.DataFrame, thresholds: str = "", count: int = _ROWS_SHO
         headline += f", each in at least {rules.attrs['min_count']:,} baskets"
     headline += thresholds
     rows = [
-        (f"{rule.lift:.2f}", f"{rule.confidence:.0%}", f"{rule.support:.2%}", _rule_text(rule))
+        (f"{rule.lift:.2f}", percent(rule.confidence), f"{rule.support:.2%}", _rule_text(rule))
         for rule in rules.head(count).itertuples()
     ]
     remarks = []
@@ -37,7 +40,7 @@ def backtest_view(table: pd.DataFrame) -> View:
         headline += f" on {table.attrs['tested']:,} later receipts"
     headline += ", with one item hidden from each"
     rows = [
-        (row.Index, f"{row.coverage:.1%}", f"{row.hit_rate:.2%}", f"{row.base_rate:.2%}", f"{row.top_share:.0%}")
+        (row.Index, f"{row.coverage:.1%}", f"{row.hit_rate:.2%}", f"{row.base_rate:.2%}", percent(row.top_share))
         for row in table.itertuples()
     ]
     return View(headline, ("ranked by", "coverage", "hit rate", "base rate", "commonest coupon"), rows, [NOT_UPLIFT])
@@ -57,7 +60,7 @@ def coupons_view(coupons: pd.DataFrame, count: int = _ROWS_SHOWN) -> View:
 
 def campaign_text(campaign: "Campaign") -> str:
     """Lay out the rules, the back-test, the coupons and the notes, one below the other."""
-    thresholds = f" and a confidence of at least {campaign.mining.min_confidence:.0%}"
+    thresholds = f" and a confidence of at least {percent(campaign.mining.min_confidence)}"
     views = [rules_view(campaign.rules, thresholds)]
     if campaign.backtest is not None:
         views.append(backtest_view(campaign.backtest))

@@ -13,7 +13,7 @@ from scipy import sparse
 from segflow.errors import InputError, listing
 from segflow.personas.encoding import CHUNK_ROWS, Feature, apply_column_weights, encode, find_fitted, fit_feature
 from segflow.personas.notes import ConstantColumns
-from segflow.segments.counts import Attribute, select
+from segflow.segments.counts import Attribute, select_columns
 from segflow.segments.grouping import weights_of
 from segflow.support.notes import Note, notes_on
 from segflow.support.partitions import check_column_name, in_memory, is_dask
@@ -97,7 +97,7 @@ class Customers:
 def read_for_fit(X: Any, sample_weight: Any, options: TableOptions, seed: int) -> Customers:
     """Decide what each column is, read it, and fit the encoding of those that are to be clustered on."""
     table, customers = _read_rows(X, sample_weight, seed)
-    requested = select(customers.header, options.columns, [customers.weight_column])
+    requested = select_columns(customers.header, options.columns, [customers.weight_column])
     kinds = check_kinds(options.kinds, customers.header)
     # An array has no identifiers, and raw numbers are raw even in a column that has only two of them.
     if not options.standardize or not _is_data_frame(X):

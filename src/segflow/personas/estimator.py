@@ -21,7 +21,7 @@ from segflow.personas.choose_k import KOptions
 from segflow.personas.customers import TableOptions, as_table, kinds_in, read_for_fit, read_for_update
 from segflow.personas.encoding import clustered_names
 from segflow.personas.result import Fitted
-from segflow.segments.compare import by_group
+from segflow.segments.compare import compare_each_group
 from segflow.segments.result import GroupComparison
 from segflow.segments.settings import Method, Request
 from segflow.support.partitions import is_lazy, map_partitions, summed
@@ -160,7 +160,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         by = "found persona" if "persona" in table.columns else "persona"
         labelled = table.assign(**{by: self.predict(table)})
         untested = clustered_names(self.result_.features)
-        return by_group(labelled, by, baseline, request, method, untested)
+        return compare_each_group(labelled, by, baseline, request, method, untested)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the personas as versioned JSON. The lazy labels of a Dask DataFrame are left out."""

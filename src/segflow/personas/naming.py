@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segflow.personas.counting import persona_rows
+from segflow.personas.result import OWN_COLUMNS
 from segflow.segments.compare import against_the_rest
 from segflow.segments.counts import Counts
 from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM
@@ -17,9 +18,6 @@ from segflow.segments.profile import Profile
 from segflow.segments.scores import score_pairs
 from segflow.segments.sentences import summary
 from segflow.segments.settings import Method
-
-OWN_COLUMNS = ["name", "size", "share", "stability", "flag", "description"]
-"""The first columns of ``Personas.profiles_``. The typical values of the table's columns follow them."""
 
 ABOVE, BELOW = 1, -1
 

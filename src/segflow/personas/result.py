@@ -9,7 +9,10 @@ import pandas as pd
 
 from segflow.personas.encoding import Feature
 from segflow.personas.verdict import EXPLANATIONS, persona_flags
-from segflow.support.display import Shown, View, records, remarks
+from segflow.support.display import Shown, View, percent, records, remarks
+
+OWN_COLUMNS = ["name", "size", "share", "stability", "flag", "description"]
+"""The first columns of ``Personas.profiles_``. The typical values of the table's columns follow them."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +51,7 @@ class Fitted(Shown):
         headline = f"{len(self.profiles)} personas: {self.verdict}. {self.explanation}"
         header = ("persona", "size", "share", "stability", "name")
         rows = [
-            (persona, f"{row['size']:,}", f"{row['share']:.0%}", f"{row['stability']:.2f}", row["name"])
+            (persona, f"{row['size']:,}", percent(row["share"]), f"{row['stability']:.2f}", row["name"])
             for persona, row in self.profiles.iterrows()
         ]
         return View(headline, header, rows, self.remarks())

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from segflow.coupons.views import MOST_POPULAR
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, draw_bars, new_figure, with_plain_text
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ _MAX_BARS = 12
 _MAX_DOTS = 1_500
 
 # The row of a back-test that uses no rules, and that the rankings are measured against.
-_BASELINE_ROW = "most popular"
 
 
 def itemsets(table: pd.DataFrame) -> Figure:
@@ -55,7 +55,7 @@ def coupons(table: pd.DataFrame) -> Figure:
 
 def backtest(table: pd.DataFrame) -> Figure:
     """Draw each ranking's hit rate, with a mark at its base rate."""
-    colors = [GRAY if ranking == _BASELINE_ROW else BLUE for ranking in table.index]
+    colors = [GRAY if ranking == MOST_POPULAR else BLUE for ranking in table.index]
     figure, panel = new_figure(height=0.9 + 0.34 * len(table))
     draw_bars(panel, table.index, table["hit_rate"], color=colors)
     panel.scatter(table["base_rate"], np.arange(len(table)), marker="|", s=180, color=INK, zorder=3)

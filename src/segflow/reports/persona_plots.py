@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from segflow.support.display import percent
 from segflow.errors import check_choice
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, ORANGE, heat_map, new_figure, with_plain_text
 from segflow.segments.bins import number
@@ -32,7 +33,7 @@ def profiles(personas: "Personas") -> Figure:
     attributes = _most_distinctive_attributes(fitted)
     typical_values = pd.DataFrame({name: fitted.profiles[name].map(_cell_text) for name in attributes}).T
 
-    headings = [f"{persona} ({share:.0%})" for persona, share in fitted.profiles["share"].items()]
+    headings = [f"{persona} ({percent(share)})" for persona, share in fitted.profiles["share"].items()]
     contrasts = fitted.contrasts.T.loc[typical_values.index].set_axis(headings, axis="columns")
 
     figure, panel = heat_map(contrasts, cell_text=typical_values, cmap="RdBu", vmin=-1, vmax=1)
@@ -66,8 +67,7 @@ def choice_of_k(personas: "Personas") -> Figure:
 
 def _most_distinctive_attributes(fitted: "Fitted") -> list[Hashable]:
     """Return the attributes that have typical values, starting with the one on which a persona stands out most."""
-    from segflow.personas.naming import OWN_COLUMNS  # that module imports scikit-learn, which other plots do not need
-
+    from segflow.personas.naming import which other plots do not need
     with_typical_values = fitted.profiles.columns[len(OWN_COLUMNS) :]
     largest_contrast = fitted.contrasts.abs().max()
     ranked = largest_contrast.sort_values(ascending=False, kind="stable").index

@@ -7,6 +7,7 @@ import pandas as pd
 
 from segflow.reports import persona_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
+from segflow.support.display import percent
 
 if TYPE_CHECKING:
     from segflow.personas.estimator import Personas
@@ -27,7 +28,7 @@ def personas(model: "Personas") -> list[Section]:
         cards.append(figure_card("How many personas?", persona_plots.choice_of_k(model), caption=caption))
 
     findings = [
-        Finding(f"{profile['share']:.0%} in persona {persona}", profile["name"])
+        Finding(f"{percent(profile['share'])} in persona {persona}", profile["name"])
         for persona, profile in profiles.head(_MAX_FINDINGS).iterrows()
     ]
     section = Section(
@@ -50,6 +51,6 @@ def _persona_card(persona: Hashable, profile: pd.Series) -> Card:
     return Card(
         title=f"{persona}: {profile['name']}",
         lines=profile["description"].splitlines(),
-        badge=f"{profile['share']:.0%} \N{MIDDLE DOT} {status}",
+        badge=f"{percent(profile['share'])} \N{MIDDLE DOT} {status}",
         tone=Tone.STRONG if flag else Tone.PLAIN,
     )

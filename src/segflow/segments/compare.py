@@ -119,10 +119,10 @@ def compare_groups(
     'very different'
     """
     method = Method(scale, worst_case, chi_squared, formulation)
-    return by_group(table, by, baseline, Request(columns, kinds, bins, weights, joint), method)
+    return compare_each_group(table, by, baseline, Request(columns, kinds, bins, weights, joint), method)
 
 
-def by_group(
+def compare_each_group(
     table: Any,
     by: Any,
     baseline: Hashable | None,

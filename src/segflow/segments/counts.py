@@ -166,7 +166,7 @@ class Counts:
         return replace(self, sizes=self.sizes + other.sizes, tallies=tallies, joint_tallies=joint_tallies)
 
 
-def select(available: list[Hashable], columns: Any, used: Iterable[Hashable]) -> list[Hashable]:
+def select_columns(available: list[Hashable], columns: Any, used: Iterable[Hashable]) -> list[Hashable]:
     """Return the columns to compare: those asked for, or all, but never those ``used`` for groups or weights."""
     if columns is None:
         columns = available

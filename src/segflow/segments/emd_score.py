@@ -100,7 +100,7 @@ def _bin_points(profile: Profile, method: Method) -> np.ndarray:
     if profile.is_line:
         return profile.bins.positions(method.scale)[:, None]
     # The two axes of a grid have different units, so each is scaled to span 0 to 1.
-    x, y = [_to_unit_interval(bins.positions(method.scale)) for bins in profile.rulers]
+    x, y = [_to_unit_interval(bins.positions(method.scale)) for bins in profile.axes]
     return np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1).reshape(-1, 2)
 
 

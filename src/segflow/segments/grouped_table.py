@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from segflow.segments.counts import Counts, count_columns, select
+from segflow.segments.counts import Counts, count_columns, select_columns
 from segflow.segments.grouping import Groups, group_of_rows, row_values, weights_of
 from segflow.segments.settings import Request
 from segflow.segments.tally import Rows
@@ -29,7 +29,7 @@ def count_grouped_table(table: Any, by: Any, request: Request) -> tuple[Counts, 
         used.append(groups.by)
 
     available = list(table)
-    selected = select(available, request.columns, used)
+    selected = select_columns(available, request.columns, used)
     rows = Rows.of(group, len(groups.labels), weights)
     counts = count_columns(table.__getitem__, available, selected, rows, request)
 

@@ -56,28 +56,28 @@ class Profile:
     kind: str
     counts: np.ndarray
     levels: list[str] = field(default_factory=list)
-    rulers: tuple[Bins, ...] = ()
+    axes: tuple[Bins, ...] = ()
     is_missingness: bool = False
 
     @property
     def is_categorical(self) -> bool:
         """Whether the bins have no order."""
-        return not self.rulers
+        return not self.axes
 
     @property
     def is_line(self) -> bool:
         """Whether the bins lie along one axis."""
-        return len(self.rulers) == 1
+        return len(self.axes) == 1
 
     @property
     def is_joint(self) -> bool:
         """Whether the bins form a grid of two attributes."""
-        return len(self.rulers) == 2
+        return len(self.axes) == 2
 
     @property
     def bins(self) -> Bins:
         """The bins of a profile that has one axis."""
-        (bins,) = self.rulers
+        (bins,) = self.axes
         return bins
 
     @cached_property
@@ -112,7 +112,7 @@ class Profile:
         if self.is_line:
             return self.bins.names(), self.shares
         if self.is_joint:
-            x_names, y_names = [bins.names() for bins in self.rulers]
+            x_names, y_names = [bins.names() for bins in self.axes]
             return [f"{x}; {y}" for x in x_names for y in y_names], self.shares
 
         is_named = (self.rows >= FEW_ROWS) & (np.array(self.levels, object) != OTHER)

@@ -50,7 +50,7 @@ def _line_profile(attribute: Attribute, tally: Tally, sides: Sides, counts: np.n
     if not _both_sides_have_rows(counts):
         return None
     starts, bins = choose_bins(attribute, tally, sides, counts)
-    return Profile(attribute.column.kind, merge_cells(counts, starts), rulers=(bins,))
+    return Profile(attribute.column.kind, merge_cells(counts, starts), axes=(bins,))
 
 
 def _missingness_profile(missing: np.ndarray, present: np.ndarray) -> Profile:
@@ -71,7 +71,7 @@ def _joint_profile(joint: Joint, tally: JointTally, sides: Sides) -> Profile | N
         starts, bins = choose_bins(_as_joint_axis(attribute), axis_tally, sides, marginal_counts)
         grid = merge_cells(grid, starts)
         bins_of_axes.append(bins)
-    return Profile("joint", grid.reshape(LAYERS, 2, -1), rulers=tuple(bins_of_axes))
+    return Profile("joint", grid.reshape(LAYERS, 2, -1), axes=tuple(bins_of_axes))
 
 
 def _as_joint_axis(attribute: Attribute) -> Attribute:

@@ -104,7 +104,7 @@ class Comparison(Shown):
     def grid(self, attribute: Hashable) -> dict[str, list[str]]:
         """Return the names of the bins along each axis: two for a joint attribute, and none for a categorical one."""
         profile = self._find(attribute).profile
-        return {bins.attribute: bins.names() for bins in profile.rulers}
+        return {bins.attribute: bins.names() for bins in profile.axes}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, ready for JSON."""

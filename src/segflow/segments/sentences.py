@@ -174,7 +174,7 @@ def _describe_grid(profile: Profile) -> str:
 
 def _best_rectangle(profile: Profile, x_direction: int, y_direction: int) -> _Corner:
     """Return the rectangle with the largest excess among those that start in one corner."""
-    x_bins, y_bins = profile.rulers
+    x_bins, y_bins = profile.axes
     shares = profile.shares.reshape(2, len(x_bins), len(y_bins))
     from_corner = shares[:, ::x_direction, ::y_direction]
     segment, baseline = from_corner.cumsum(axis=1).cumsum(axis=2)

@@ -65,7 +65,7 @@ def p_value(profile: Profile, method: Method, permutations: int) -> float:
 
 def _coarser_grid(profile: Profile) -> np.ndarray:
     """Merge neighboring bins in pairs along each long axis, because a test on fewer cells has more power."""
-    x_bins, y_bins = profile.rulers
+    x_bins, y_bins = profile.axes
     grid = profile.counts.reshape(LAYERS, 2, len(x_bins), len(y_bins))
     for axis in (-2, -1):
         length = grid.shape[axis]

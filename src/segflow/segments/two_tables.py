@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, listing
-from segflow.segments.counts import Counts, count_columns, select
+from segflow.segments.counts import Counts, count_columns, select_columns
 from segflow.segments.grouping import weights_of
 from segflow.segments.settings import Request
 from segflow.segments.stacking import stack_columns
@@ -35,7 +35,7 @@ def count_two_tables(a: Any, b: Any, request: Request) -> Counts:
         return stack_columns(name, a[name], b[name_in_b[name]])
 
     available = list(dict.fromkeys([*a, *unmatched]))
-    selected = select(available, request.columns, used=[weight_column])
+    selected = select_columns(available, request.columns, used=[weight_column])
     shared = [name for name in selected if name not in unmatched]
     counts = count_columns(get_column, available, shared, rows, request)
     counts.skipped |= {name: unmatched[name] for name in selected if name in unmatched}

@@ -62,7 +62,7 @@ def aligned(name: str, values: Any, labels: Any, owner: str, axis: int = 0) -> A
     if is_default(own) or is_default(labels):
         return values
     culprits = own.symmetric_difference(labels, sort=False).tolist() or own[own.duplicated()].tolist()
-    raise InputError(f"{name} and {owner} must have the same labels, each once, but differ in {listing(odd)}.")
+    raise InputError(f"{name} and {owner} must have the same labels, each once, but differ in {listing(culprits)}.")
 
 
 def is_default(labels: Any) -> bool:

@@ -45,7 +45,7 @@ def left_out(count: int, what: str) -> list[Note]:
 
 def notes_on(table: Any) -> list[Note]:
     """Return the notes that an earlier step left in a table's ``attrs``."""
-    return [Inherited(text) for text in table.attrs.get("notes", ())]
+    return [Inherited(str(text)) for text in table.attrs.get("notes", ())]
 
 
 def worded(notes: Iterable[Note]) -> list[str]:
