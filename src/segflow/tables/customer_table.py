@@ -1,4 +1,4 @@
-"""Invoice lines: find their columns, and sum them up for each customer."""
+"""Sum up invoice lines into a row for each customer, with recency, frequency, spend and shares of categories."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -7,15 +7,20 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.support.notes import left_out, worded
-from segflow.support.partitions import is_dask
+from segflow.support.notes import Note, left_out, notes_on, worded
+from segflow.support.partitions import check_in_memory
 from segflow.tables import dates
 from segflow.tables.kinds import FEW_ROWS
 from segflow.tables.names import check_table
+from segflow.tables.notes import GuestLinesLeftOut, LineValueColumns, ReturnsNetted
 from segflow.tables.roles import factorize_keys, read_measure, role_column
 from segflow.tables.text import Levels, Text
 
-_MOST_CATEGORIES = 30
+_MAX_CATEGORIES = 30  # the rest share one column
+
+# Sums of money are rounded, so that a purchase and its return cancel exactly.
+_SPEND_DECIMALS = 8
+_REPORTED_DECIMALS = 6
 
 
 def customer_table(
@@ -31,12 +36,14 @@ def customer_table(
 ) -> pd.DataFrame:
     """Turn invoice lines into a row for each customer: ``recency`` in days, ``purchase_days`` and net ``spend``.
 
-    Where there is a category, ``share_<category>`` gives its part of the spend. Returns, which are lines of negative
-    value, are netted. Guests, who have no customer, are left out. ``attrs`` says how many lines and how much money
-    that touched, as ``notes`` and as ``return_lines``, ``return_amount``, ``guest_lines`` and ``guest_amount``.
+    If the lines have a category, ``share_<category>`` is its part of the customer's spend. Returns, which are lines of
+    negative value, are subtracted. Lines of guests, which have no customer, are left out. The table's ``attrs`` hold
+    the ``notes``, and the counts and sums ``return_lines``, ``return_amount``, ``guest_lines`` and ``guest_amount``.
 
     Parameters
     ----------
+    lines
+        A table with a row for each invoice line.
     customer, date, quantity, price, amount, category
         The columns, where they do not have one of the usual names. A line's value is its ``amount``, or else its
         ``quantity`` times its ``price``.
@@ -52,89 +59,128 @@ def customer_table(
     CustomerID
     7              10.0              1    5.0
     """
-    if is_dask(lines):
-        raise InputError("customer_table needs the lines in memory. Pass the columns that it uses, with .compute().")
+    check_in_memory(lines, "customer_table needs the lines in memory. Pass the columns that it uses, with .compute().")
     lines = check_table("lines", lines)
-    notes = list(lines.attrs.get("notes", ()))
-    customer, date = (
-        role_column(lines, role, given, needed=True) for role, given in (("customer", customer), ("date", date))
-    )
+    notes = notes_on(lines)
+    customer = role_column(lines, "customer", customer, needed=True)
+    date = role_column(lines, "date", date, needed=True)
     category = role_column(lines, "category", category)
-    value, day = _values(lines, quantity, price, amount, notes), np.floor(read_measure(lines, date, "date", notes))
-    who, people = factorize_keys(lines[customer])
-    unread = ~np.isfinite(value) | np.isnan(day)
-    if (unread | (who < 0)).all():
-        raise InputError(f"No line has a customer, a date and a value. Check the columns {customer!r} and {date!r}.")
-    today = day[~unread].max() if as_of is None else np.floor(day_of("as_of", as_of))
-    usable = ~unread & (day <= today)
-    guests, kept = usable & (who < 0), usable & (who >= 0)
-    returns = kept & (value < 0)
-    touched = {
-        "guest": (int(guests.sum()), round(float(value[guests].sum()), 6)),
-        "return": (int(returns.sum()), round(float(0 - value[returns].sum()), 6)),
-    }
-    notes += left_out(int(unread.sum()), "lines without a date or a value")
-    notes += left_out(int((~unread & ~usable).sum()), "lines after as_of")
-    for key, said in (("guest", "Left out: guests' lines"), ("return", "Netted: returned lines")):
-        count, worth = touched[key]
-        if count:
-            notes.append(f"{said} ({count:,}), worth {worth:,.2f}.")
 
-    sales = pd.DataFrame({"who": who[kept], "day": day[kept], "value": value[kept]})
-    bought = sales[sales["value"] > 0].groupby("who")["day"]
-    spend = sales.groupby("who")["value"].sum().round(8) + 0.0
-    table = pd.DataFrame(
-        {
-            "recency": today - bought.max(),
-            "purchase_days": bought.nunique().reindex(spend.index, fill_value=0),
-            "spend": spend,
-        }
-    )
+    values = _line_values(lines, quantity, price, amount, notes)
+    days = np.floor(read_measure(lines, date, "date", notes))
+    customer_codes, customers = factorize_keys(lines[customer])
+    has_customer = customer_codes >= 0
+    is_readable = np.isfinite(values) & ~np.isnan(days)
+    if not (is_readable & has_customer).any():
+        raise InputError(f"No line has a customer, a date and a value. Check the columns {customer!r} and {date!r}.")
+
+    last_day = days[is_readable].max() if as_of is None else _day_of(as_of)
+    is_in_period = is_readable & (days <= last_day)
+    is_sale = is_in_period & has_customer
+    guests = _guest_lines(values[is_in_period & ~has_customer])
+    returns = _returned_lines(values[is_sale & (values < 0)])
+    notes += left_out(int((~is_readable).sum()), "lines without a date or a value")
+    notes += left_out(int((is_readable & ~is_in_period).sum()), "lines after as_of")
+    notes += [note for note in (guests, returns) if note.count]
+
+    sales = pd.DataFrame({"customer": customer_codes[is_sale], "day": days[is_sale], "value": values[is_sale]})
+    table = _recency_frequency_spend(sales, last_day)
     if category is not None:
-        table = table.join(_shares(sales, Levels.of(Text.of(lines[category][kept]))))
-    table.index = people[table.index].rename(customer)
-    table = table if pd.api.types.infer_dtype(people).startswith("mixed") else table.sort_index()
-    table.attrs = {"notes": worded(notes)} | {
-        f"{who}_{what}": n for who, pair in touched.items() for what, n in zip(("lines", "amount"), pair, strict=True)
+        categories = Levels.of(Text.of(lines[category][is_sale]))
+        table = table.join(_category_shares(sales, categories))
+    table.index = customers[table.index].rename(customer)
+    can_be_sorted = not pd.api.types.infer_dtype(customers).startswith("mixed")
+    if can_be_sorted:
+        table = table.sort_index()
+    table.attrs = {
+        "notes": worded(notes),
+        "guest_lines": guests.count,
+        "guest_amount": guests.amount,
+        "return_lines": returns.count,
+        "return_amount": returns.amount,
     }
     return table
 
 
-def day_of(name: str, given: Any) -> float:
-    """Return a date that the caller gave, in days."""
+def _day_of(as_of: Any) -> float:
+    """Return the caller's date in whole days since 1970. A number is refused, because its unit is unknown."""
     try:
-        stamp = pd.to_datetime(given, format="ISO8601") if not isinstance(given, int | float) else pd.NaT
+        moment = None if isinstance(as_of, int | float) else pd.to_datetime(as_of, format="ISO8601")
     except (TypeError, ValueError):
-        stamp = pd.NaT
-    if not isinstance(stamp, pd.Timestamp):
-        raise InputError(f"{name} must be a date, such as '2024-12-31', not {given!r}.")
-    return float(dates.days(stamp.tz_localize(None).to_datetime64()))
+        moment = None
+    if not isinstance(moment, pd.Timestamp):
+        raise InputError(f"as_of must be a date, such as '2024-12-31', not {as_of!r}.")
+    local_moment = moment.tz_localize(None).to_datetime64()
+    return float(np.floor(dates.days(local_moment)))
 
 
-def _values(lines: pd.DataFrame, quantity: Any, price: Any, amount: Any, notes: list[str]) -> np.ndarray:
-    """Return each line's value. It is negative if the quantity or the money is, as some systems negate both."""
-    amount = None if price is not None and amount is None else role_column(lines, "amount", amount)
-    money = role_column(lines, "price", price, needed=True) if amount is None else amount
+def _line_values(
+    lines: pd.DataFrame, quantity: Hashable | None, price: Hashable | None, amount: Hashable | None, notes: list[Note]
+) -> np.ndarray:
+    """Return each line's value: its amount, or else its quantity times its price. Append to ``notes`` which it is."""
+    only_price_is_given = price is not None and amount is None
+    if not only_price_is_given:
+        amount = role_column(lines, "amount", amount)
+    money_column = role_column(lines, "price", price, needed=True) if amount is None else amount
     quantity = role_column(lines, "quantity", quantity)
-    each, count = (
-        read_measure(lines, money, "numeric", notes),
-        np.ones(len(lines)) if quantity is None else read_measure(lines, quantity, "numeric", notes),
+
+    money = read_measure(lines, money_column, "numeric", notes)
+    units = np.ones(len(lines)) if quantity is None else read_measure(lines, quantity, "numeric", notes)
+    if amount is None and quantity is not None:
+        notes.append(LineValueColumns(money_column, quantity))
+        size = np.abs(money * units)
+    else:
+        notes.append(LineValueColumns(money_column))
+        size = np.abs(money)
+    # A return has a negative quantity, a negative sum of money or, in some systems, both.
+    is_return = (money < 0) | (units < 0)
+    return size * np.where(is_return, -1, 1)
+
+
+def _guest_lines(values: np.ndarray) -> GuestLinesLeftOut:
+    return GuestLinesLeftOut(len(values), round(float(values.sum()), _REPORTED_DECIMALS))
+
+
+def _returned_lines(values: np.ndarray) -> ReturnsNetted:
+    return ReturnsNetted(len(values), round(abs(float(values.sum())), _REPORTED_DECIMALS))
+
+
+def _recency_frequency_spend(sales: pd.DataFrame, last_day: float) -> pd.DataFrame:
+    """Sum up the sales by customer. A return lowers the spend, but its day is not a day of purchase."""
+    purchase_days = sales[sales["value"] > 0].groupby("customer")["day"]
+    spend = sales.groupby("customer")["value"].sum().round(_SPEND_DECIMALS)
+    return pd.DataFrame(
+        {
+            "recency": last_day - purchase_days.max(),
+            "purchase_days": purchase_days.nunique().reindex(spend.index, fill_value=0),
+            "spend": spend + 0.0,  # turns -0.0 into 0.0
+        }
     )
-    multiplied = amount is None and quantity is not None
-    notes.append(f"A line's value is {f'{quantity!r} times ' * multiplied}{money!r}.")
-    return np.abs(each * count if multiplied else each) * np.where((each < 0) | (count < 0), -1, 1)
 
 
-def _shares(sales: pd.DataFrame, levels: Levels) -> pd.DataFrame:
-    """Divide each customer's net spend among the categories. Small, rarely bought and missing ones are one."""
-    known = levels.codes >= 0
-    totals = np.bincount(levels.codes[known], sales["value"][known], len(levels.names))
-    leading = [
-        k for k in np.argsort(-totals, kind="stable") if levels.counts[k] >= FEW_ROWS or len(totals) <= _MOST_CATEGORIES
-    ]
-    names = np.full(len(totals) + 1, "share_(other)", object)
-    for k in leading[:_MOST_CATEGORIES]:
-        names[k] = f"share_{levels.names[k].as_py()}"
-    column, titles = pd.factorize(names, sort=True)
-    net = sales.groupby(["who", column[levels.codes]])["value"].sum().round(8).clip(lower=0).unstack(fill_value=0)
-    return net.div(net.sum(axis=1).replace(0, np.nan), axis=0).set_axis(titles[net.columns], axis=1)
+def _category_shares(sales: pd.DataFrame, categories: Levels) -> pd.DataFrame:
+    """Divide each customer's net spend among the categories. A category with more returned than bought has none."""
+    column_of_category, titles = pd.factorize(_share_titles(sales, categories), sort=True)
+    by_customer_and_column = sales.groupby(["customer", column_of_category[categories.codes]])
+    net_spend = by_customer_and_column["value"].sum().round(_SPEND_DECIMALS).clip(lower=0).unstack(fill_value=0)
+    total_spend = net_spend.sum(axis=1).replace(0, np.nan)
+    shares = net_spend.div(total_spend, axis=0)
+    return shares.set_axis(titles[net_spend.columns], axis=1)
+
+
+def _share_titles(sales: pd.DataFrame, categories: Levels) -> np.ndarray:
+    """Return the title of the column for each category, and last for a missing one, whose code is -1.
+
+    If there are too many categories, those with little spend or few lines join the missing one in ``share_(other)``.
+    """
+    category_count = len(categories.names)
+    has_category = categories.codes >= 0
+    spend = np.bincount(categories.codes[has_category], sales["value"][has_category], category_count)
+    ranked = np.argsort(-spend, kind="stable")
+    if category_count > _MAX_CATEGORIES:
+        ranked = ranked[categories.counts[ranked] >= FEW_ROWS]
+
+    titles = np.full(category_count + 1, "share_(other)", object)
+    for category in ranked[:_MAX_CATEGORIES]:
+        titles[category] = f"share_{categories.names[category].as_py()}"
+    return titles

@@ -1,4 +1,6 @@
-"""Dates as people write them."""
+"""Read dates in their common notations, and convert between dates and days since 1970."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -7,8 +9,17 @@ import pyarrow.compute as pc
 
 from segflow.tables.text import matching
 
+DAY_FIRST = "day"
+MONTH_FIRST = "month"
+
 CENTURY_START = 1940
-"""A year of two digits is the one from this year on that ends in them."""
+"""A year of two digits falls in the hundred years that start with this one."""
+
+NOT_A_DATE = np.datetime64("NaT", "us")
+
+_EPOCH_YEAR = 1970
+_FIRST_YEAR = 1000  # a smaller number is not taken for a full year
+_SECONDS_PER_DAY = 86_400
 
 _MONTHS = [
     "january",
@@ -24,43 +35,47 @@ _MONTHS = [
     "november",
     "december",
 ]
-_MONTH_NUMBER = {name[:length]: k for k, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
+# "sep", "sept" and "september" are all 9.
+_MONTH_NUMBER = {
+    spelling: number for number, name in enumerate(_MONTHS, start=1) for spelling in (name[:3], name[:4], name)
+}
+
 _ISO = r"^\d{4}-\d\d(-\d\d([t ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(z|utc|[-+]\d\d(:?\d\d)?)?)?)?$"
-_PART = r"\d{1,4}|[a-z]{3,9}"
-_WRITTEN = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?P<first>{_PART})(?:st|nd|rd|th)?[-/., ]+(?:(?P<second>{_PART})(?:st|nd|rd|th)?[-/., ]+)?(?P<third>\d{{1,4}})"
-    r"(?:[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?)?$"
+
+# Any other date has two or three fields, as in "mar 2024", "4/3/24" and "mon, april 13th, 2024 1:05 pm".
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+_FIELD = r"\d{1,4}|[a-z]{3,9}"
+_FIELD_END = r"(?:st|nd|rd|th)?[-/., ]+"
+_TIME = r"[t, ]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<am_pm>[ap]m)?"
+_FREE_FORM = (
+    rf"^(?:{_WEEKDAY})?"
+    rf"(?P<first>{_FIELD}){_FIELD_END}"
+    rf"(?:(?P<middle>{_FIELD}){_FIELD_END})?"
+    r"(?P<last>\d{1,4})"
+    rf"(?:{_TIME})?$"
 )
 
 
 def readings(values: pa.Array) -> dict[str, np.ndarray]:
-    """Read lower-case text as dates in UTC, day first and month first. A value that does not fit is NaT."""
-    iso = matching(values, _ISO)
-    base = np.full(len(values), np.datetime64("NaT", "us"))
-    if iso.any():
-        plain = pc.utf8_upper(pc.replace_substring(values.filter(iso), "utc", "z")).to_pandas()
-        base[iso] = in_utc(pd.to_datetime(plain, format="ISO8601", utc=True, errors="coerce"))
-    written = ~iso & matching(values, _WRITTEN)
-    if not written.any():
-        return {"day": base}
-    parts = pc.extract_regex(values.filter(written), _WRITTEN)
-    first, second, third, hour, minute, seconds = (_number(parts.field(k)) for k in range(6))
-    named_first, named_second = (matching(parts.field(k), "[a-z]") for k in range(2))
-    year_first, no_day = matching(parts.field(0), r"^\d{4}$"), matching(parts.field(1), "^$")
-    year = np.where(matching(parts.field(2), r"^\d\d$"), CENTURY_START + (third - CENTURY_START) % 100, third)
-    year = np.where(year_first, first, np.where(no_day & ~(named_first & (third > 999)), np.nan, year))
-    year[no_day & year_first] = np.nan
-    hour = np.where(matching(parts.field(6), "m"), hour % 12 + 12 * matching(parts.field(6), "p"), hour)
-    clock = np.nan_to_num(hour) * 3600 + np.nan_to_num(minute) * 60 + np.nan_to_num(seconds)
-    found = {}
-    for order in ("day", "month"):
-        month_first = named_first | ((order == "month") & ~named_second & ~year_first)
-        month = np.where(month_first, first, second)
-        day = np.where(no_day, 1, np.where(year_first, third, np.where(month_first, second, first)))
-        found[order] = base.copy()
-        found[order][written] = _calendar(year, month, day, clock)
-    return found
+    """Read lower-case text as dates in UTC, with the day first and with the month first.
+
+    A value that does not fit is NaT. If no value could depend on the order, there is only one reading.
+    """
+    iso_dates = np.full(len(values), NOT_A_DATE)
+    is_iso = matching(values, _ISO)
+    if is_iso.any():
+        iso_dates[is_iso] = _read_iso(values.filter(is_iso))
+
+    is_free_form = ~is_iso & matching(values, _FREE_FORM)
+    if not is_free_form.any():
+        return {DAY_FIRST: iso_dates}
+
+    fields = _DateFields.of(values.filter(is_free_form))
+    by_order = {}
+    for order in (DAY_FIRST, MONTH_FIRST):
+        by_order[order] = iso_dates.copy()
+        by_order[order][is_free_form] = fields.read(order)
+    return by_order
 
 
 def has_short_years(values: pa.Array) -> bool:
@@ -69,7 +84,7 @@ def has_short_years(values: pa.Array) -> bool:
 
 
 def in_utc(moments: pd.Series) -> np.ndarray:
-    """Return timestamps as microseconds in UTC. Those without a zone are taken as they are."""
+    """Return timestamps as microseconds in UTC. Those without a time zone are taken as they are."""
     if moments.dt.tz is not None:
         moments = moments.dt.tz_convert("UTC").dt.tz_localize(None)
     return moments.astype("datetime64[us]").to_numpy()
@@ -81,21 +96,97 @@ def days(moments: np.ndarray) -> np.ndarray:
 
 
 def stamps(counted: np.ndarray) -> pd.DatetimeIndex:
-    """Turn days since 1970 back into dates, to the second."""
-    return pd.DatetimeIndex(np.round(counted * 86400).astype("datetime64[s]")).as_unit("us")
+    """Turn days since 1970 back into timestamps, to the second."""
+    seconds = np.round(counted * _SECONDS_PER_DAY)
+    return pd.DatetimeIndex(seconds.astype("datetime64[s]")).as_unit("us")
 
 
-def _number(part: pa.Array) -> np.ndarray:
-    coded = part.dictionary_encode()
-    known = [
-        float(word) if word[:1].isdigit() else _MONTH_NUMBER.get(word, np.nan) for word in coded.dictionary.to_pylist()
+def _read_iso(values: pa.Array) -> np.ndarray:
+    standard = pc.utf8_upper(pc.replace_substring(values, "utc", "z")).to_pandas()
+    return in_utc(pd.to_datetime(standard, format="ISO8601", utc=True, errors="coerce"))
+
+
+@dataclass(frozen=True)
+class _DateFields:
+    """The fields of free-form dates as numbers, before it is decided which is the day and which the month."""
+
+    first: np.ndarray
+    middle: np.ndarray
+    last: np.ndarray
+    year: np.ndarray
+    seconds_into_day: np.ndarray
+    first_is_year: np.ndarray
+    first_is_month_name: np.ndarray
+    middle_is_month_name: np.ndarray
+    has_no_day: np.ndarray
+
+    @classmethod
+    def of(cls, values: pa.Array) -> "_DateFields":
+        """Split values that are known to match the free form."""
+        groups = pc.extract_regex(values, _FREE_FORM)
+        first = _field_numbers(groups.field("first"))
+        last = _field_numbers(groups.field("last"))
+        first_is_year = matching(groups.field("first"), r"^\d{4}$")
+        first_is_month_name = matching(groups.field("first"), "[a-z]")
+        has_no_day = matching(groups.field("middle"), "^$")
+
+        last_is_short_year = matching(groups.field("last"), r"^\d\d$")
+        with_century = CENTURY_START + (last - CENTURY_START) % 100
+        year = np.select([first_is_year, last_is_short_year], [first, with_century], default=last)
+        # Two fields make a date only as in "mar 2024". "3/2024" and "1-5" may be anything.
+        is_month_and_year = first_is_month_name & (last >= _FIRST_YEAR)
+        year[has_no_day & ~is_month_and_year] = np.nan
+
+        return cls(
+            first=first,
+            middle=_field_numbers(groups.field("middle")),
+            last=last,
+            year=year,
+            seconds_into_day=_seconds_into_day(groups),
+            first_is_year=first_is_year,
+            first_is_month_name=first_is_month_name,
+            middle_is_month_name=matching(groups.field("middle"), "[a-z]"),
+            has_no_day=has_no_day,
+        )
+
+    def read(self, order: str) -> np.ndarray:
+        """Return the dates. ``order`` applies only where neither a month's name nor a leading year settles it."""
+        first_is_month = self.first_is_month_name
+        if order == MONTH_FIRST:
+            first_is_month = first_is_month | ~(self.middle_is_month_name | self.first_is_year)
+        month = np.where(first_is_month, self.first, self.middle)
+        day = np.select(
+            [self.has_no_day, self.first_is_year, first_is_month], [1, self.last, self.middle], default=self.first
+        )
+        return _from_calendar(self.year, month, day, self.seconds_into_day)
+
+
+def _field_numbers(field: pa.Array) -> np.ndarray:
+    """Convert digits and the names of months to numbers. Any other word, and an absent field, is NaN."""
+    encoded = field.dictionary_encode()
+    distinct_numbers = [
+        float(word) if word[:1].isdigit() else _MONTH_NUMBER.get(word, np.nan)
+        for word in encoded.dictionary.to_pylist()
     ]
-    return np.array(known, float)[coded.indices.to_numpy()]
+    return np.array(distinct_numbers, float)[encoded.indices.to_numpy()]
 
 
-def _calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray, clock: np.ndarray) -> np.ndarray:
-    valid = (year >= 1000) & (month >= 1) & (month <= 12) & (day >= 1) & (clock < 86400)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype("datetime64[M]")
-    dates = months + np.where(valid, day - 1, 0).astype("timedelta64[D]")
-    moments = dates + np.round(clock * 1e6).astype("timedelta64[us]")
-    return np.where(valid & (dates.astype("datetime64[M]") == months), moments, np.datetime64("NaT", "us"))
+def _seconds_into_day(groups: pa.StructArray) -> np.ndarray:
+    """Return the time of day in seconds. A date without a time is at midnight."""
+    hour = _field_numbers(groups.field("hour"))
+    minute = _field_numbers(groups.field("minute"))
+    seconds = _field_numbers(groups.field("seconds"))
+    has_am_pm = matching(groups.field("am_pm"), "m")
+    is_pm = matching(groups.field("am_pm"), "p")
+    hour = np.where(has_am_pm, hour % 12 + 12 * is_pm, hour)
+    return np.nan_to_num(hour) * 3600 + np.nan_to_num(minute) * 60 + np.nan_to_num(seconds)
+
+
+def _from_calendar(year: np.ndarray, month: np.ndarray, day: np.ndarray, seconds_into_day: np.ndarray) -> np.ndarray:
+    """Assemble timestamps, with NaT for those that the calendar does not have."""
+    in_range = (year >= _FIRST_YEAR) & (month >= 1) & (month <= 12) & (day >= 1) & (seconds_into_day < _SECONDS_PER_DAY)
+    months = np.where(in_range, (year - _EPOCH_YEAR) * 12 + month - 1, 0).astype("datetime64[M]")
+    dates = months + np.where(in_range, day - 1, 0).astype("timedelta64[D]")
+    stays_in_month = dates.astype("datetime64[M]") == months  # 30 February does not
+    moments = dates + np.round(seconds_into_day * 1e6).astype("timedelta64[us]")
+    return np.where(in_range & stays_in_month, moments, NOT_A_DATE)

@@ -1,214 +1,274 @@
-"""Decide what a column is, once, for comparison and personas alike."""
+"""Decide what kind of data a column holds. Comparisons and personas share this one classifier."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from pandas.api import types
 
 from segflow.errors import InputError, check_choice, listing
+from segflow.support.notes import Note
 from segflow.tables import dates
-from segflow.tables.names import find_column, suggests
-from segflow.tables.parsing import Style, parse
+from segflow.tables.identifiers import are_identifiers, reason_to_skip_text
+from segflow.tables.names import NameHint, find_column, suggests
+from segflow.tables.notes import ConvertedFromText, StrayValueInFlag, TakenAsCodes, merged_spellings
+from segflow.tables.parsing import Parsed, Style, parse
 from segflow.tables.skip_reasons import SkipReason
-from segflow.tables.text import Levels, Text, keys_of, matching, spell
+from segflow.tables.text import Levels, Text, keys_of, spell
 
 KINDS = ("numeric", "date", "ordered", "categorical", "skip")
 
 FEW_ROWS = 5
 """A level that fewer rows hold is never named in a sentence, a plot or a stored file."""
 
-
 Values = np.ndarray | Levels
+"""The cells of a column: levels if it is categorical, and otherwise floats."""
+
+_SAMPLE_ROWS = 1000  # enough to show that a column has many values, or fractions, without a pass over all of it
+_MIN_ROWS_FOR_STRAY = 500  # among fewer rows, a value that occurs once may well be real
+
+# What pandas infers for a column of Python objects.
+_DATE_OBJECTS = ("date", "datetime", "datetime64")
+_NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "integer-na")
 
 
 @dataclass(frozen=True)
 class Column:
-    """What a column is, and how to read more rows of it the same way.
+    """The kind of a column, and all that is needed to read more rows of it in the same way.
 
     Numbers, dates (in days since 1970) and ordered categories (by position) are read as floats with NaN for missing.
+    A *flag* is a categorical column whose two levels are coded as numbers, such as 0 and 1.
     """
 
     name: Hashable
     kind: str
-    steps: list[str] = field(default_factory=list)  # the levels of an ordered column
-    pair: list[float] = field(default_factory=list)  # the two values of a flag that is coded as numbers
+    steps: list[str] = field(default_factory=list)  # the levels of an ordered column, in order
+    pair: list[float] = field(default_factory=list)  # the values of a flag, in ascending order
     style: Style = field(default_factory=Style)
     reason: SkipReason | None = None  # why it is skipped
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def read(self, cells: pd.Series) -> Values:
         """Read cells as this kind of column."""
         if self.kind == "ordered":
-            levels = Levels.of(Text.of(cells))
-            steps = pd.Index(keys_of(self.steps)).get_indexer(levels.keys.to_pylist())
-            return np.append(np.where(steps < 0, np.nan, steps), np.nan)[levels.codes]
-        if self.kind == "categorical" and not self.pair:
-            return Levels.of(Text.of(cells))
-        is_flag = cells.dtype.kind == "b"
-        numbers = cells.to_numpy(float, na_value=np.nan) if is_flag else _native(cells)[1]
-        if numbers is None:
-            text = Text.of(cells)
-            parsed = parse(self.name, text, self.style, "date" if self.kind == "date" else "numeric")
-            numbers = _by_row(text, parsed.kind, parsed.values)
-        return _flag(numbers, self.pair) if self.pair else numbers
+            return _positions_in_order(_levels(cells), self.steps)
+        if self.pair:
+            return _flag_levels(self._read_floats(cells), self.pair)
+        if self.kind == "categorical":
+            return _levels(cells)
+        return self._read_floats(cells)
+
+    def _read_floats(self, cells: pd.Series) -> np.ndarray:
+        if cells.dtype.kind == "b":
+            return cells.to_numpy(float, na_value=np.nan)
+        native = _native_floats(cells)
+        if native is not None:
+            return native.floats
+        text = Text.of(cells)
+        wanted = "date" if self.kind == "date" else "numeric"
+        return _parsed_floats(text, parse(self.name, text, self.style, wanted))
 
 
 def check_kinds(kinds: Any, columns: Iterable[Hashable]) -> dict[Hashable, Any]:
     """Check a caller's ``kinds``, and key it by the table's own column names."""
-    if not isinstance(kinds, Mapping | None):
+    if kinds is None:
+        return {}
+    if not isinstance(kinds, Mapping):
         raise InputError('kinds must map column names to kinds, as in kinds={"region": "categorical"}.')
-    for name, kind in (kinds or {}).items():
+    for name, kind in kinds.items():
         if not types.is_list_like(kind):
             check_choice(f"kinds[{name!r}], unless it lists levels in order,", kind, KINDS)
-        elif isinstance(kind, set) or not 1 < len(kind) == len(set(keys_of(kind))):
+        elif isinstance(kind, set) or len(kind) < 2 or _has_equal_keys(kind):
             raise InputError(f"kinds[{name!r}] must list at least two different levels, in order.")
-    return {find_column(columns, name, "kinds"): kind for name, kind in (kinds or {}).items()}
+    return {find_column(columns, name, "kinds"): kind for name, kind in kinds.items()}
 
 
 def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column, Values]:
-    """Decide what the cells are, unless ``kind`` says so, and read them."""
-    nothing = np.zeros(0)
+    """Decide the kind of a column, and read its cells.
+
+    ``kind`` overrides the decision. It is one of :data:`KINDS`, or a list of levels in order.
+    """
     if types.is_list_like(kind):
-        return _ordered(name, cells, list(kind))
+        return _as_ordered(name, cells, list(kind))
     if kind == "skip":
-        return Column(name, "skip", reason=SkipReason.ON_REQUEST), nothing
-    if (
-        kind in (None, "ordered")
-        and getattr(cells.dtype, "ordered", False)
-        and isinstance(cells.dtype, pd.CategoricalDtype)
-    ):
-        if kind or len(cells.cat.categories) > 2:
-            return _ordered(name, cells, list(cells.cat.categories))
-        kind = "categorical"
-    found, numbers = _native(cells)
+        return _skipped(name, SkipReason.ON_REQUEST)
+
+    is_ordered_categorical = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
+    if is_ordered_categorical and kind in (None, "ordered"):
+        if kind == "ordered" or len(cells.cat.categories) > 2:
+            return _as_ordered(name, cells, list(cells.cat.categories))
+        kind = "categorical"  # the order of two levels adds nothing
+
+    native = _native_floats(cells)
     if kind == "ordered":
-        if numbers is None:
+        if native is None:
             raise InputError(f"kinds[{name!r}] must list the levels in their order, as in ['low', 'mid', 'high'].")
-        return _ordered(name, cells, sorted(cells.dropna().unique()))
-    column = Column(name, found)
-    if numbers is None or kind == "categorical":
-        try:
-            text = Text.of(cells)
-        except (TypeError, NotImplementedError):
-            return Column(name, "skip", reason=SkipReason.NESTED_OBJECTS), nothing
-        # A pandas Categorical was made one on purpose, whatever its levels look like.
-        as_levels = kind == "categorical" or (kind is None and isinstance(cells.dtype, pd.CategoricalDtype))
-        parsed = None if as_levels else parse(name, text, Style(), kind)
-        if parsed is None or parsed.kind == "text":
-            levels = Levels.of(text)
-            reason = SkipReason.EMPTY if not len(levels.names) else None if kind else _why_not_levels(name, levels)
-            notes = (parsed.notes if parsed else []) + ([] if reason else levels.notes(name))
-            return Column(name, "skip" if reason else "categorical", reason=reason, notes=notes), levels
-        said = parsed.notes or [f"{name!r} is text, and is read as {'dates' if parsed.kind == 'date' else 'numbers'}."]
-        column = Column(name, parsed.kind, style=parsed.style, notes=said)
-        numbers = _by_row(text, parsed.kind, parsed.values)
-    elif kind == "date" and found != "date":
+        return _as_ordered(name, cells, sorted(cells.dropna().unique()))
+    if native is None or kind == "categorical":
+        return _classify_text(name, cells, kind)
+    if kind == "date" and native.kind != "date":
         raise InputError(
             f"Column {name!r} holds plain numbers, not dates. "
             "Format it as dates in the file, or convert it with pd.to_datetime."
         )
-    return _of_numbers(column, numbers, cells, decided=kind is not None)
+    return _classify_floats(Column(name, native.kind), native.floats, cells, kind_is_given=kind is not None)
 
 
-def _of_numbers(column: Column, numbers: np.ndarray, cells: pd.Series, *, decided: bool) -> tuple[Column, Values]:
-    known = numbers[~np.isnan(numbers)] if np.isnan(numbers).any() else numbers
+def _classify_text(name: Hashable, cells: pd.Series, kind: str | None) -> tuple[Column, Values]:
+    """Classify cells by their text, which may turn out to hold numbers or dates."""
+    try:
+        text = Text.of(cells)
+    except (TypeError, NotImplementedError):
+        return _skipped(name, SkipReason.NESTED_OBJECTS)
+
+    kind_is_given = kind is not None
+    # A pandas Categorical was made one on purpose, whatever its levels look like.
+    if kind == "categorical" or (kind is None and isinstance(cells.dtype, pd.CategoricalDtype)):
+        return _classify_levels(name, Levels.of(text), [], kind_is_given=kind_is_given)
+    parsed = parse(name, text, Style(), kind)
+    if parsed.kind == "text":
+        return _classify_levels(name, Levels.of(text), parsed.notes, kind_is_given=kind_is_given)
+
+    notes = parsed.notes or [ConvertedFromText(name, parsed.kind)]
+    column = Column(name, parsed.kind, style=parsed.style, notes=notes)
+    return _classify_floats(column, _parsed_floats(text, parsed), cells, kind_is_given=kind_is_given)
+
+
+def _classify_levels(
+    name: Hashable, levels: Levels, notes: list[Note], *, kind_is_given: bool
+) -> tuple[Column, Values]:
+    """Take levels as categories, unless there are none or they are identifiers or free text."""
+    if not len(levels.names):
+        return Column(name, "skip", reason=SkipReason.EMPTY, notes=notes), levels
+    reason = None if kind_is_given else reason_to_skip_text(name, levels)
+    if reason is not None:
+        return Column(name, "skip", reason=reason, notes=notes), levels
+    return Column(name, "categorical", notes=notes + merged_spellings(name, levels.merged)), levels
+
+
+def _classify_floats(
+    column: Column, floats: np.ndarray, cells: pd.Series, *, kind_is_given: bool
+) -> tuple[Column, Values]:
+    """Keep a column of numbers or dates as such, unless it is empty or holds a flag, identifiers or codes."""
+    is_missing = np.isnan(floats)
+    known = floats[~is_missing] if is_missing.any() else floats
     if not len(known):
-        return replace(column, kind="skip", reason=SkipReason.EMPTY), numbers
-    if decided:
-        return column, numbers
-    glance = np.unique(known[:: len(known) // 1000 + 1])
-    if len(glance) <= 3:
-        values, counts = np.unique(known, return_counts=True)
-        # One wild value among many rows must not turn a flag into a quantity.
-        stray = column.kind == "numeric" and len(known) >= 500 and np.count_nonzero(counts == 1) == 1
-        common = values[counts > 1] if stray else values
-        if len(common) <= 2 and column.kind == "date":
-            return replace(column, kind="categorical"), Levels.of(Text.of(cells))
-        if len(common) <= 2 and (stray or len(common) == 2):
-            note = [f"{column.name!r} has one stray value, which counts as the nearest common one."] if stray else []
-            flag = replace(column, kind="categorical", pair=common.tolist(), notes=column.notes + note)
-            return flag, _flag(numbers, flag.pair)
-        if len(common) == 1:
-            return replace(column, kind="categorical"), Levels.of(Text.of(cells))
-    if column.kind == "numeric" and (glance == np.round(glance)).all():
-        meaning = suggests(column.name)
-        if _is_identifier(known, meaning):
-            return replace(column, kind="skip", reason=SkipReason.UNIQUE_VALUES), numbers
-        if meaning in ("identifier", "code") and np.isfinite(glance).all():
-            note = [f"{column.name!r} is taken as codes, not quantities, because of its name."]
-            return replace(column, kind="categorical", notes=column.notes + note), Levels.of(Text.of(cells))
-    return column, numbers
+        return replace(column, kind="skip", reason=SkipReason.EMPTY), floats
+    if kind_is_given:
+        return column, floats
+
+    sampled_values = np.unique(known[:: len(known) // _SAMPLE_ROWS + 1])
+    may_be_flag = len(sampled_values) <= 3  # two values and a stray one
+    if may_be_flag and (flag := _as_flag_or_constant(column, floats, known, cells)):
+        return flag
+
+    are_whole_numbers = column.kind == "numeric" and (sampled_values == np.round(sampled_values)).all()
+    if are_whole_numbers:
+        hint = suggests(column.name)
+        if are_identifiers(known, hint):
+            return replace(column, kind="skip", reason=SkipReason.UNIQUE_VALUES), floats
+        if hint in (NameHint.IDENTIFIER, NameHint.CODE) and np.isfinite(sampled_values).all():
+            notes = [*column.notes, TakenAsCodes(column.name)]
+            return replace(column, kind="categorical", notes=notes), _levels(cells)
+    return column, floats
 
 
-def _is_identifier(whole: np.ndarray, meaning: str | None) -> bool:
-    if meaning == "quantity":
-        return False
-    count, low, high = len(whole), float(whole.min()), float(whole.max())
-    chance_repeats = count * count / 2 / (high - low + 1)
-    long_and_even = low >= 1e8 and high < 10 * low
-    if meaning != "identifier" and (high - low + 1 < 0.95 * count or not (chance_repeats >= 10 or long_and_even)):
-        return False
-    distinct = int(np.count_nonzero(np.diff(np.sort(whole)))) + 1
-    if meaning == "identifier":
-        return distinct > min(max(0.45 * count, 4), 1000)
-    # Measured quantities repeat by chance. Numbers that were handed out do not.
-    return count - distinct <= min(chance_repeats / 20, 0.02 * count)
-
-
-def _why_not_levels(name: Hashable, levels: Levels) -> SkipReason | None:
-    distinct, rows = len(levels.names), int(levels.counts.sum())
-    glance = levels.keys[:: distinct // 200 + 1]
-    if matching(glance, r"\S@\S+\.\S").mean() > 0.5:
-        return SkipReason.EMAIL_ADDRESSES
-    if distinct <= 2:
+def _as_flag_or_constant(
+    column: Column, floats: np.ndarray, known: np.ndarray, cells: pd.Series
+) -> tuple[Column, Values] | None:
+    """Make numbers or dates categorical if they have at most two values. Return None if they have more."""
+    values, counts = np.unique(known, return_counts=True)
+    # One wild value among many rows must not turn a flag into a quantity.
+    has_stray = column.kind == "numeric" and len(known) >= _MIN_ROWS_FOR_STRAY and np.count_nonzero(counts == 1) == 1
+    if has_stray:
+        values = values[counts > 1]
+    if len(values) > 2:
         return None
-    wordy = np.mean(pc.count_substring(glance, " ")) >= 3
-    if np.count_nonzero(levels.counts == 1) > rows / 2 or distinct > max(0.45 * rows, 20):
-        return SkipReason.UNIQUE_VALUES if distinct >= 0.9 * rows and not wordy else SkipReason.FREE_TEXT
-    return SkipReason.NAMED_LIKE_IDENTIFIER if distinct > 1000 and suggests(name) == "identifier" else None
+
+    is_constant = len(values) == 1 and not has_stray
+    if is_constant or column.kind == "date":
+        return replace(column, kind="categorical"), _levels(cells)
+    notes = [*column.notes, StrayValueInFlag(column.name)] if has_stray else column.notes
+    flag = replace(column, kind="categorical", pair=values.tolist(), notes=notes)
+    return flag, _flag_levels(floats, flag.pair)
 
 
-def _ordered(name: Hashable, cells: pd.Series, order: list[Any]) -> tuple[Column, Values]:
+def _as_ordered(name: Hashable, cells: pd.Series, order: list[Any]) -> tuple[Column, Values]:
+    """Read a column whose levels are all in ``order``."""
     steps = [spell(level).strip() for level in order]
-    keys = keys_of(steps)
-    if len(set(keys)) < len(keys):
+    if _has_equal_keys(steps):
         raise InputError(f"Column {name!r} has ordered levels that differ only in case or spacing. Merge them.")
-    levels = Levels.of(Text.of(cells))
-    unknown = ~np.isin(levels.keys.to_pylist(), keys)
-    if unknown.any():
-        raise InputError(
-            f"kinds[{name!r}] leaves out {listing(levels.names.filter(unknown).to_pylist())}. List every level."
-        )
-    column = Column(name, "ordered", steps=steps, notes=levels.notes(name))
-    return column, column.read(cells)
+    levels = _levels(cells)
+    is_unlisted = ~np.isin(levels.keys.to_pylist(), keys_of(steps))
+    if is_unlisted.any():
+        unlisted = levels.names.filter(is_unlisted).to_pylist()
+        raise InputError(f"kinds[{name!r}] leaves out {listing(unlisted)}. List every level.")
+    column = Column(name, "ordered", steps=steps, notes=merged_spellings(name, levels.merged))
+    return column, _positions_in_order(levels, steps)
 
 
-def _native(cells: pd.Series) -> tuple[str, np.ndarray | None]:
-    """Return the cells as floats, if their type makes them numbers or dates."""
+def _skipped(name: Hashable, reason: SkipReason) -> tuple[Column, Values]:
+    return Column(name, "skip", reason=reason), np.zeros(0)
+
+
+def _has_equal_keys(levels: Any) -> bool:
+    """Tell whether two of the levels are equal, apart from case and spacing."""
+    return len(set(keys_of(levels))) < len(levels)
+
+
+def _levels(cells: pd.Series) -> Levels:
+    return Levels.of(Text.of(cells))
+
+
+def _positions_in_order(levels: Levels, steps: list[str]) -> np.ndarray:
+    """Return each row's position among the steps, with NaN for a missing or unknown level."""
+    positions = pd.Index(keys_of(steps)).get_indexer(levels.keys.to_pylist())
+    position_of_level = np.where(positions < 0, np.nan, positions)
+    return np.append(position_of_level, np.nan)[levels.codes]  # the code -1 selects the appended NaN
+
+
+def _flag_levels(floats: np.ndarray, pair: list[float]) -> Levels:
+    """Give each row the nearer of a flag's values. A constant column with a stray value has only one."""
+    low, high = pair[0], pair[-1]
+    midpoint = low / 2 + high / 2
+    is_high = (floats != low) & (floats >= midpoint) & (len(pair) > 1)
+    codes = np.where(np.isnan(floats), -1, is_high)
+    return Levels.of(Text.from_names(codes, pair))
+
+
+def _parsed_floats(text: Text, parsed: Parsed) -> np.ndarray:
+    """Return each row's number, or its date in days."""
+    floats = dates.days(parsed.values) if parsed.kind == "date" else parsed.values
+    return text.by_row(floats, np.nan)
+
+
+class _NativeFloats(NamedTuple):
+    """The cells of a column whose type already makes it ``"numeric"`` or ``"date"``."""
+
+    kind: str
+    floats: np.ndarray
+
+
+def _native_floats(cells: pd.Series) -> _NativeFloats | None:
+    """Convert numbers, dates and durations to floats, with time in days. Return None for cells of any other type."""
     dtype = cells.dtype
     if isinstance(dtype, pd.PeriodDtype):
-        return _native(cells.dt.to_timestamp())
-    inferred = types.infer_dtype(cells) if dtype == np.dtype(object) else ""
-    if dtype.kind == "M" or inferred in ("date", "datetime", "datetime64"):
-        stamps = cells if isinstance(dtype, np.dtype) and dtype.kind == "M" else pd.to_datetime(cells, utc=True)
-        return "date", dates.days(dates.in_utc(stamps))
-    if dtype.kind == "m" or inferred == "timedelta":
-        return "numeric", (pd.to_timedelta(cells) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
-    is_number = types.is_numeric_dtype(dtype) and dtype.kind not in "bc"
-    if is_number or inferred in ("integer", "floating", "mixed-integer-float", "decimal", "integer-na"):
-        plain = isinstance(dtype, np.dtype) and is_number
-        return "numeric", cells.to_numpy(float) if plain else cells.to_numpy(float, na_value=np.nan)
-    return "categorical", None
+        return _native_floats(cells.dt.to_timestamp())
+    has_numpy_dtype = isinstance(dtype, np.dtype)
+    object_type = types.infer_dtype(cells) if dtype == np.dtype(object) else None
 
+    if dtype.kind == "M" or object_type in _DATE_OBJECTS:
+        moments = cells if has_numpy_dtype and dtype.kind == "M" else pd.to_datetime(cells, utc=True)
+        return _NativeFloats("date", dates.days(dates.in_utc(moments)))
+    if dtype.kind == "m" or object_type == "timedelta":
+        days = pd.to_timedelta(cells) / pd.Timedelta(days=1)
+        return _NativeFloats("numeric", days.to_numpy(float, na_value=np.nan))
 
-def _by_row(text: Text, kind: str, values: np.ndarray) -> np.ndarray:
-    return text.by_row(dates.days(values) if kind == "date" else values, np.nan)
-
-
-def _flag(numbers: np.ndarray, pair: list[float]) -> Levels:
-    nearer_second = (numbers != pair[0]) & (numbers >= pair[0] / 2 + pair[-1] / 2) & (len(pair) > 1)
-    return Levels.of(Text.from_names(np.where(np.isnan(numbers), -1, nearer_second), pair))
+    has_real_dtype = types.is_numeric_dtype(dtype) and dtype.kind not in "bc"  # neither boolean nor complex
+    if has_real_dtype and has_numpy_dtype:
+        return _NativeFloats("numeric", cells.to_numpy(float))
+    if has_real_dtype or object_type in _NUMBER_OBJECTS:
+        return _NativeFloats("numeric", cells.to_numpy(float, na_value=np.nan))
+    return None

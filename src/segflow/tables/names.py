@@ -1,51 +1,101 @@
-"""Column names: find one however it is typed, and read what it says about its column."""
+"""Column names: normalize them, find a column however its name is typed, and tell what a name suggests."""
 
 import difflib
 import re
 from collections.abc import Hashable, Iterable
+from enum import StrEnum
 from typing import Any
 
 import pandas as pd
 
 from segflow.errors import InputError, listing
 
-_IDENTIFIER = {"id", "uuid", "guid", "key", "ref", "phone", "mobile", "email", "ssn", "iban"}
-_NUMBERED = {"no", "nr", "num", "number", "code", "#"}
-_ENTITIES = {"customer", "cust", "client", "member", "account", "user", "household", "invoice", "order", "card", "row"}
-_CODE = {"zip", "zipcode", "postcode", "postal", "plz", "code", "sku"}
-_CATEGORY = {"region", "channel", "store", "branch", "type", "category", "segment", "cluster", "persona", "country"}
-_QUANTITY = re.compile(
+MAX_LISTED_COLUMNS = 30
+"""An error message lists at most this many of a table's columns."""
+
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "ref", "phone", "mobile", "email", "ssn", "iban"}
+_IDENTIFIER_NAMES = (["index"], ["unnamed"], ["phone", "number"])
+_NUMBER_WORDS = {"no", "nr", "num", "number", "code", "#"}
+_ENTITY_WORDS = {
+    "customer",
+    "cust",
+    "client",
+    "member",
+    "account",
+    "user",
+    "household",
+    "invoice",
+    "order",
+    "card",
+    "row",
+}
+_CODE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "code", "sku"}
+_CATEGORY_NAMES = {
+    "region",
+    "channel",
+    "store",
+    "branch",
+    "type",
+    "category",
+    "segment",
+    "cluster",
+    "persona",
+    "country",
+}
+# These match the start of a word. "age" and "count" must be all of it, because of "agent" and "country".
+_QUANTITY_WORD = re.compile(
     "age$|amount|balance|cent|charge|cost|count$|date|day|dollar|duration|income|point|price|quantity|revenue|salary"
     "|sales|score|second|spend|spent|tenure|time|total|value|visit|weight|year"
 )
+_ENTITY_AND_SUFFIX = re.compile(rf"^({'|'.join(_ENTITY_WORDS)})(id|no)$")
 
 
-def _plain(name: Hashable) -> str:
+class NameHint(StrEnum):
+    """What a column's name says about the whole numbers in it."""
+
+    IDENTIFIER = "identifier"  # they tell rows apart, as in "CustomerID"
+    CODE = "code"  # they stand for categories, as in "zip"
+    QUANTITY = "quantity"  # they measure something, as in "income"
+
+
+def normalized_name(name: Hashable) -> str:
+    """Return a name in lower case, with one space for each run of spaces and underscores."""
     return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
+
+
+def compact_name(name: Hashable) -> str:
+    """Return only the letters and digits of the normalized name, so that ``Invoice-No.`` is ``invoiceno``."""
+    return re.sub(r"\W+", "", normalized_name(name))
 
 
 def similar_column(columns: Iterable[Hashable], name: Hashable) -> Any:
     """Return the column of this name, or the only one that differs from it in case or spacing alone, or None."""
     names = list(columns)
-    found = [column for column in names if column == name] or [
-        column for column in names if _plain(column) == _plain(name)
-    ]
-    return found[0] if len(found) == 1 else None
+    matches = [column for column in names if column == name]
+    if not matches:
+        wanted = normalized_name(name)
+        matches = [column for column in names if normalized_name(column) == wanted]
+    return matches[0] if len(matches) == 1 else None
 
 
 def find_column(columns: Iterable[Hashable], name: Hashable, role: str = "") -> Any:
-    """Return the column that ``name`` means, or raise with the names that there are."""
+    """Return the column that ``name`` means, or raise an error that suggests others.
+
+    ``role`` tells the user where the name was given.
+    """
     names = list(columns)
     found = similar_column(names, name)
-    if found is None:
-        close = difflib.get_close_matches(str(name), list(map(str, names)), n=1)
-        advice = f"Did you mean {close[0]!r}?" if close else f"The columns are {listing(names, 30)}."
-        raise InputError(f"There is no column {name!r}{f' (given as {role})' if role else ''}. {advice}")
-    return found
+    if found is not None:
+        return found
+
+    closest = difflib.get_close_matches(str(name), [str(column) for column in names], n=1)
+    advice = f"Did you mean {closest[0]!r}?" if closest else f"The columns are {listing(names, MAX_LISTED_COLUMNS)}."
+    given_as = f" (given as {role})" if role else ""
+    raise InputError(f"There is no column {name!r}{given_as}. {advice}")
 
 
 def check_table(name: str, table: Any) -> pd.DataFrame:
-    """Refuse anything but a DataFrame with rows, and with a name of its own for each column."""
+    """Return a DataFrame that has rows and distinct column names, or raise. A Series becomes its one column."""
     if isinstance(table, pd.Series):
         table = table.to_frame("value" if table.name is None else table.name)
     if not isinstance(table, pd.DataFrame):
@@ -53,31 +103,48 @@ def check_table(name: str, table: Any) -> pd.DataFrame:
             f"{name} must be a pandas DataFrame, not a {type(table).__name__}. For a file, use sf.read_table."
         )
     if table.empty:
-        raise InputError(f"{name} has no {'columns' if len(table) else 'rows'}. Check the filter that made it.")
+        lacking = "columns" if len(table) else "rows"
+        raise InputError(f"{name} has no {lacking}. Check the filter that made it.")
     if not table.columns.is_unique:
-        raise InputError(f"{name} has two columns named {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
+        repeated = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"{name} has two columns named {repeated!r}. Rename one.")
     return table
 
 
-def suggests(name: Hashable) -> str | None:
-    """Say what whole numbers under this name would be: ``"identifier"``, ``"code"``, ``"quantity"`` or None."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()
-    words = re.findall(r"[^\W\d_]+|#", re.sub(rf"^({'|'.join(_ENTITIES)})(id|no)$", r"\1 \2", spaced))
+def suggests(name: Hashable) -> NameHint | None:
+    """Say what whole numbers under this name would be, or None if the name does not tell."""
+    words = _words(name)
     if not words:
         return None
-    numbered = set(words) <= _ENTITIES | _NUMBERED and (words[-1] in _NUMBERED or len(words) == 1) and words != ["code"]
-    if (
-        words[-1] in _IDENTIFIER
-        or words[0] == "id"
-        or numbered
-        or words in (["index"], ["unnamed"], ["phone", "number"])
-    ):
-        return "identifier"
-    if any(map(_QUANTITY.match, words)):
-        return "quantity"
-    return "code" if words[-1] in _CODE or (len(words) == 1 and words[0] in _CATEGORY) else None
+    if _names_an_identifier(words):
+        return NameHint.IDENTIFIER
+    if any(_QUANTITY_WORD.match(word) for word in words):
+        return NameHint.QUANTITY
+    names_a_category = len(words) == 1 and words[0] in _CATEGORY_NAMES
+    if names_a_category or words[-1] in _CODE_WORDS:
+        return NameHint.CODE
+    return None
 
 
 def is_key(name: Hashable) -> bool:
-    """Tell whether a column is named like identifiers or item codes, in which case matters."""
-    return suggests(name) == "identifier" or bool(re.search(r"(code|sku)$", str(name), re.IGNORECASE))
+    """Tell whether a column is named like identifiers or item codes, whose upper and lower case must be kept."""
+    if suggests(name) is NameHint.IDENTIFIER:
+        return True
+    return re.search(r"(code|sku)$", str(name), re.IGNORECASE) is not None
+
+
+def _words(name: Hashable) -> list[str]:
+    """Split a name into lower-case words. ``CustomerID``, ``customerid`` and ``customer_id`` all have two."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()
+    spaced = _ENTITY_AND_SUFFIX.sub(r"\1 \2", spaced)
+    return re.findall(r"[^\W\d_]+|#", spaced)
+
+
+def _names_an_identifier(words: list[str]) -> bool:
+    if words[-1] in _IDENTIFIER_WORDS or words[0] == "id" or words in _IDENTIFIER_NAMES:
+        return True
+    if words == ["code"]:
+        return False
+    # "customer" and "order no" are identifiers, but "customer order" and "zip code" are not.
+    has_only_entities_and_numbers = set(words) <= _ENTITY_WORDS | _NUMBER_WORDS
+    return has_only_entities_and_numbers and (len(words) == 1 or words[-1] in _NUMBER_WORDS)

@@ -1,4 +1,4 @@
-"""Numbers as people write them."""
+"""Read numbers that are written with thousands separators, currency signs, percent signs or a decimal comma."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,53 +6,80 @@ import pyarrow.compute as pc
 
 from segflow.tables.text import matching
 
+DECIMAL_POINT = "."
+DECIMAL_COMMA = ","
+
+_EXACT_INTEGER_LIMIT = 2**53
+"""A float holds every whole number below this exactly."""
+
 _CURRENCY = r"(?:(?:us|[acr])?[$£€¥₹₩₽₺₪₫฿¢]|usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr\.?|zł)"
+
+# 1234.5, .5, 1e3 and inf, which Arrow converts without help.
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-_STYLES = {
-    ".": _PLAIN + r"|^[-+]?[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ ']\d{3})+)(\.\d*)?$",
-    ",": r"^[-+]?((\d+,?\d*|,\d+)(e[-+]?\d+)?|inf|[1-9]\d{0,2}([. ']\d{3})+(,\d*)?)$",
-}
-_REWRITES = [
-    ("\u2212", "-"),
-    ("\u2019", "'"),
+# 1,234.5, 12,34,567, 1 234.5 and 1'234.5.
+_GROUPED_WITH_DECIMAL_POINT = r"^[-+]?[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ ']\d{3})+)(\.\d*)?$"
+# 1234,5, 1.234,5 and 1 234,5.
+_WITH_DECIMAL_COMMA = r"^[-+]?((\d+,?\d*|,\d+)(e[-+]?\d+)?|inf|[1-9]\d{0,2}([. ']\d{3})+(,\d*)?)$"
+# 950 and 12.500, which are plain but also fit a notation with points between thousands.
+_MAY_GROUP_WITH_POINTS = r"^-?[1-9]\d{0,2}(\.\d{3})?$"
+
+_NUMBER_PATTERN = {DECIMAL_POINT: f"{_PLAIN}|{_GROUPED_WITH_DECIMAL_POINT}", DECIMAL_COMMA: _WITH_DECIMAL_COMMA}
+_THOUSANDS_SEPARATOR = {DECIMAL_POINT: "[, ']", DECIMAL_COMMA: "[. ']"}
+
+# Each pattern with its replacement, in the order in which they apply.
+_CLEANUPS = [
+    ("\u2212", "-"),  # the typographic minus
+    ("\u2019", "'"),  # the typographic apostrophe
     (rf" *{_CURRENCY} *| *%", ""),
-    (r"^\((.*)\)$|^([\d.,' ]+)-$", r"-\1\2"),
+    (r"^\((.*)\)$|^([\d.,' ]+)-$", r"-\1\2"),  # (12) and 12-, as accountants write a negative amount
 ]
 
 
 def readings(values: pa.Array) -> dict[str, np.ndarray]:
-    """Read lower-case text with each decimal mark. A value that does not fit is NaN."""
-    if matching(values, _PLAIN).all() and not matching(values, r"^-?[1-9]\d{0,2}(\.\d{3})?$").all():
-        return {".": pc.cast(values, pa.float64()).to_numpy()}
-    scale = np.where(matching(values, r"%\)?$"), 100, 1)
-    for pattern, replacement in _REWRITES:
+    """Read lower-case text as numbers, once for each decimal mark that it may use. A value that does not fit is NaN."""
+    if matching(values, _PLAIN).all() and not matching(values, _MAY_GROUP_WITH_POINTS).all():
+        return {DECIMAL_POINT: pc.cast(values, pa.float64()).to_numpy()}
+
+    is_percentage = matching(values, r"%\)?$")
+    divisor = np.where(is_percentage, 100, 1)
+    for pattern, replacement in _CLEANUPS:
         values = pc.replace_substring_regex(values, pattern, replacement)
-    found = {}
-    for mark, pattern in _STYLES.items():
-        digits = pc.replace_substring(
-            pc.replace_substring_regex(values, "[, ']" if mark == "." else "[. ']", ""), ",", "."
-        )
-        fitting = pc.if_else(pc.match_substring_regex(values, pattern), digits, pa.scalar("nan", digits.type))
-        found[mark] = pc.cast(fitting, pa.float64()).to_numpy() / scale
-    return found
+    return {mark: _read_with_mark(values, mark) / divisor for mark in (DECIMAL_POINT, DECIMAL_COMMA)}
 
 
-def evident_mark(values: pa.Array, *, comma_is_common: bool) -> str | None:
-    """Settle a column that reads with either decimal mark, where its own cells leave no real doubt."""
+def _read_with_mark(values: pa.Array, decimal_mark: str) -> np.ndarray:
+    ungrouped = pc.replace_substring_regex(values, _THOUSANDS_SEPARATOR[decimal_mark], "")
+    plain = pc.replace_substring(ungrouped, ",", ".")
+    fits = pc.match_substring_regex(values, _NUMBER_PATTERN[decimal_mark])
+    plain_or_nan = pc.if_else(fits, plain, pa.scalar("nan", plain.type))
+    return pc.cast(plain_or_nan, pa.float64()).to_numpy()
+
+
+def evident_decimal_mark(values: pa.Array, *, comma_is_common: bool) -> str | None:
+    """Return the decimal mark of a column that fits both, or None if its cells leave real doubt."""
     if matching(values, "[$£]").any():
-        return "."
+        return DECIMAL_POINT
     if comma_is_common or matching(values, ",|€").any():
         return None
     # Software that prints 12.500 prints 950.000 too, so 950 beside 12.500 suggests thousands.
-    return None if matching(values, r"\.\d\d0").any() and not matching(values, r"\.").all() else "."
+    has_trailing_zero = matching(values, r"\.\d\d0").any()
+    if has_trailing_zero and not matching(values, r"\.").all():
+        return None
+    return DECIMAL_POINT
 
 
 def are_codes(values: pa.Array) -> bool:
     """Tell whether digits would lose something as a number: a leading zero, or more of them than a float holds."""
-    return bool(matching(values, r"^(0\d+|\d{16,})$").any() and matching(values, r"^\d+$").mean() > 0.5)
+    would_lose_digits = matching(values, r"^(0\d+|\d{16,})$").any()
+    return bool(would_lose_digits and matching(values, r"^\d+$").mean() > 0.5)
+
+
+def are_exact_integers(values: np.ndarray) -> bool:
+    """Tell whether all of the floats can become integers without loss."""
+    return bool((values == np.round(values)).all() and (np.abs(values) < _EXACT_INTEGER_LIMIT).all())
 
 
 def currencies(values: pa.Array) -> list[str]:
     """List the currency signs in use."""
-    found = pc.struct_field(pc.extract_regex(values, rf"(?P<sign>{_CURRENCY})"), "sign")
-    return sorted(pc.unique(found.drop_null()).to_pylist())
+    signs = pc.struct_field(pc.extract_regex(values, rf"(?P<sign>{_CURRENCY})"), "sign")
+    return sorted(pc.unique(signs.drop_null()).to_pylist())

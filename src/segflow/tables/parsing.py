@@ -1,4 +1,8 @@
-"""Decide whether a column of text holds numbers or dates, and read it in one style."""
+"""Decide whether a column of text holds numbers or dates, and convert all of it in one notation.
+
+A *notation* is a decimal mark for numbers, or an order of day and month for dates. A *reading* is the column as it
+comes out in one notation. A *stray* is a value that fits no notation.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -8,14 +12,28 @@ import pandas as pd
 import pyarrow as pa
 
 from segflow.errors import InputError, listing
+from segflow.support.notes import Note
 from segflow.tables import dates, numbers
-from segflow.tables.text import GAPS, Text, among, lowered, matching
+from segflow.tables.notes import CONTENT_NAMES, NOTATION_NAMES, KeptAsText, ReadAsDates, ReadAsNumbers
+from segflow.tables.text import MISSING_AMONG_NUMBERS, Text, among, lowered, matching
 
-_STRAY_SHARE = 0.05  # of the cells may be words, and the column still counts as numbers or dates
-_GLANCE = 200  # distinct values that show whether reading all of them is worth it
+# A column is tried in full only if enough of its most common values fit. That keeps ordinary text cheap.
+_SAMPLE_VALUES = 200
+_MIN_SAMPLE_FIT = 0.3
 
-_STYLE_NAMES = {".": "a decimal point", ",": "a decimal comma", "day": "the day first", "month": "the month first"}
-_REMEDY = {
+# The share of the cells that may be strays, and become missing, in a column of numbers or dates.
+_MAX_SHARE_OF_ONE_STRAY = 0.2  # a single cell is forgiven even in a short column
+_MAX_SHARE_OF_WORDS = 0.05
+_MAX_SHARE_WITH_DIGITS = 0.01  # "10+" says something that a blank would lose
+_MAX_SHARE_IF_KIND_IS_GIVEN = 0.5
+
+# With fewer strays than this, a column that stays text was probably meant as numbers or dates, and gets a note.
+_NEAR_MISS_SHARE = 0.2
+
+_ALPHANUMERIC_CODE = r"^[a-z]+-?\d+$|^\d+-?[a-z]+$"  # such as C536379 or 85123A
+
+_READERS = {"numeric": numbers.readings, "date": dates.readings}
+_REMEDY_FOR_AMBIGUITY = {
     "numeric": "Say which mark is the decimal one: --decimal . or --decimal , (sf.read_table takes decimal=)",
     "date": "Say which comes first: --dayfirst or --monthfirst (sf.read_table takes dayfirst=)",
 }
@@ -23,7 +41,7 @@ _REMEDY = {
 
 @dataclass(frozen=True)
 class Style:
-    """How to read a column that fits two styles."""
+    """Which notation to prefer in a column that fits two."""
 
     decimal: str | None = None
     dayfirst: bool | None = None
@@ -32,108 +50,191 @@ class Style:
 
 @dataclass(frozen=True)
 class Parsed:
-    """Text read as ``"numeric"`` or ``"date"``, or left as ``"text"``, with what a user should know about it."""
+    """Text that was read as ``"numeric"`` or ``"date"``, or left as ``"text"``."""
 
     kind: str
-    values: np.ndarray  # one for each distinct text
-    style: Style
-    notes: list[str]
+    values: np.ndarray  # a number or a date for each distinct text, or empty if the column stays text
+    style: Style  # reads more rows of the column in the same notation
+    notes: list[Note]
+
+
+@dataclass(frozen=True)
+class _FilledCells:
+    """The distinct values of a column that are not a word for "missing", in lower case."""
+
+    values: pa.Array
+    counts: np.ndarray  # the number of cells that hold each
+    positions: np.ndarray  # where each stands among all the distinct values of the column
+    distinct_in_column: int
+    placeholder_cells: int  # cells that hold a word such as "n/a", and so are not blank
+
+    @classmethod
+    def of(cls, text: Text) -> "_FilledCells":
+        values = lowered(text.values)
+        counts = text.counts()
+        is_missing = among(values, MISSING_AMONG_NUMBERS)
+        positions = np.flatnonzero(~is_missing & (counts > 0))
+        is_placeholder = ~among(values.filter(is_missing), [""])
+        return cls(
+            values=values.take(positions),
+            counts=counts[positions],
+            positions=positions,
+            distinct_in_column=len(counts),
+            placeholder_cells=int(counts[is_missing][is_placeholder].sum()),
+        )
+
+    def most_common(self, count: int) -> pa.Array:
+        return self.values.take(np.argsort(-self.counts, kind="stable")[:count])
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """The filled cells of a column, read as one kind in each of its notations."""
+
+    kind: str
+    cells: _FilledCells
+    readings: dict[str, np.ndarray]
+    is_stray: np.ndarray
+    stray_cells: int
+    stray_share: float
+
+    @classmethod
+    def of(cls, cells: _FilledCells, kind: str) -> "_Attempt":
+        readings = _READERS[kind](cells.values)
+        is_stray = ~_fits_any(readings)
+        stray_cells = int(cells.counts[is_stray].sum())
+        stray_share = stray_cells / max(cells.counts.sum(), 1)
+        return cls(kind, cells, readings, is_stray, stray_cells, stray_share)
+
+    def first_value(self, where: np.ndarray) -> str:
+        """Return the first value at which the mask is true, as an example for a message."""
+        return self.cells.values[int(where.argmax())].as_py()
 
 
 def parse(name: Hashable, text: Text, style: Style, wanted: str | None = None) -> Parsed:
-    """Read the text as the ``wanted`` kind, or as the kind that nearly all of it fits."""
-    lower, counts = lowered(text.values), text.counts()
-    gap = among(lower, GAPS)
-    filled = np.flatnonzero(~gap & (counts > 0))
-    values, rows, notes = lower.take(filled), counts[filled], []
-    glance = values.take(np.argsort(-rows, kind="stable")[:_GLANCE])
-    has_digits = matching(glance, r"\d").any()
-    for kind, reader in (("numeric", numbers.readings), ("date", dates.readings)):
-        if wanted not in (None, kind) or not (wanted or (has_digits and _fits(reader(glance)).mean() >= 0.3)):
+    """Read the text as the ``wanted`` kind, ``"numeric"`` or ``"date"``, or as the kind that nearly all of it fits."""
+    cells = _FilledCells.of(text)
+    if wanted is None:
+        return _infer_kind(name, cells, style)
+
+    attempt = _Attempt.of(cells, wanted)
+    if attempt.stray_share > _MAX_SHARE_IF_KIND_IS_GIVEN:
+        raise InputError(
+            f"Column {name!r} should hold {CONTENT_NAMES[wanted]}, but most of its cells do not. "
+            "Check kinds and the file."
+        )
+    return _convert(name, attempt, style, earlier_notes=[])
+
+
+def _infer_kind(name: Hashable, cells: _FilledCells, style: Style) -> Parsed:
+    """Try numbers and then dates, and leave the column as text if it is neither."""
+    sample = cells.most_common(_SAMPLE_VALUES)
+    has_digits = matching(sample, r"\d").any()
+    notes: list[Note] = []
+    for kind, read in _READERS.items():
+        if not has_digits or _fits_any(read(sample)).mean() < _MIN_SAMPLE_FIT:
             continue
-        if kind == "numeric" and not wanted and numbers.are_codes(values):
+        if kind == "numeric" and numbers.are_codes(cells.values):
             break
-        options = reader(values)
-        stray = ~_fits(options)
-        strays, share = int(rows[stray].sum()), rows[stray].sum() / max(rows.sum(), 1)
-        what = "numbers" if kind == "numeric" else "dates"
-        if wanted and share > 0.5:
-            raise InputError(
-                f"Column {name!r} should hold {what}, but most of its cells do not. Check kinds and the file."
-            )
-        if not wanted and not _are_slips(values.filter(stray), strays, share):
-            if share < 0.2:
-                notes.append(
-                    f"{name!r} is kept as text, because {strays:,} of its cells are not {what}. "
-                    f"If they are mistakes, set its kind to {kind}."
-                )
-            continue
-        chosen = _choose(name, kind, values, options, stray, style)
-        result = np.full(len(counts), np.nan if kind == "numeric" else np.datetime64("NaT", "us"))
-        result[filled] = options[chosen]
-        unread = int(counts[gap & ~among(lower, [""])].sum()) + strays
-        notes += _remarks(name, kind, values, chosen, unread)
-        settled = Style(chosen, None) if kind == "numeric" else Style(None, chosen == "day")
-        return Parsed(kind, result, settled, notes)
+        attempt = _Attempt.of(cells, kind)
+        if _strays_may_be_missing(attempt):
+            return _convert(name, attempt, style, notes)
+        if attempt.stray_share < _NEAR_MISS_SHARE:
+            notes.append(KeptAsText(name, kind, attempt.stray_cells))
     return Parsed("text", np.zeros(0), style, notes)
 
 
-def _are_slips(values: pa.Array, cells: int, share: float) -> bool:
-    """Tell whether the cells that do not fit may count as missing.
+def _fits_any(readings: dict[str, np.ndarray]) -> np.ndarray:
+    """Tell which values fit at least one notation."""
+    return np.logical_or.reduce([~pd.isna(reading) for reading in readings.values()])
 
-    One with a digit, such as C536379 or 10+, says something that a blank would lose, so fewer of those are let pass.
-    """
-    if cells <= 1:
-        return share <= 0.2
-    if matching(values, r"^[a-z]+-?\d+$|^\d+-?[a-z]+$").any():
+
+def _strays_may_be_missing(attempt: _Attempt) -> bool:
+    """Tell whether the strays are few and meaningless enough to count as missing values."""
+    if attempt.stray_cells <= 1:
+        return attempt.stray_share <= _MAX_SHARE_OF_ONE_STRAY
+    strays = attempt.cells.values.filter(attempt.is_stray)
+    if matching(strays, _ALPHANUMERIC_CODE).any():
         return False
-    return share <= (0.01 if matching(values, r"\d").any() else _STRAY_SHARE)
+    if matching(strays, r"\d").any():
+        return attempt.stray_share <= _MAX_SHARE_WITH_DIGITS
+    return attempt.stray_share <= _MAX_SHARE_OF_WORDS
 
 
-def _fits(options: dict[str, np.ndarray]) -> np.ndarray:
-    return np.logical_or.reduce([~pd.isna(values) for values in options.values()])
+def _convert(name: Hashable, attempt: _Attempt, style: Style, earlier_notes: list[Note]) -> Parsed:
+    """Settle on one notation, and return its reading with a note on any choice that was made."""
+    cells = attempt.cells
+    notation = _choose_notation(name, attempt, style)
+    made_missing = cells.placeholder_cells + attempt.stray_cells
+    if attempt.kind == "numeric":
+        values = np.full(cells.distinct_in_column, np.nan)
+        settled_style = Style(decimal=notation)
+        notes = _notes_on_numbers(name, cells.values, notation, made_missing)
+    else:
+        values = np.full(cells.distinct_in_column, dates.NOT_A_DATE)
+        settled_style = Style(dayfirst=notation == dates.DAY_FIRST)
+        notes = _notes_on_dates(name, cells.values, notation, made_missing)
+    values[cells.positions] = attempt.readings[notation]
+    return Parsed(attempt.kind, values, settled_style, earlier_notes + notes)
 
 
-def _choose(
-    name: Hashable, kind: str, values: pa.Array, options: dict[str, np.ndarray], stray: np.ndarray, style: Style
-) -> str:
-    """Return the one style that fits every cell, or raise."""
-    misfits = {key: pd.isna(read) & ~stray for key, read in options.items()}
-    whole = [key for key, misfit in misfits.items() if not misfit.any()]
-    if not whole:
+def _choose_notation(name: Hashable, attempt: _Attempt, style: Style) -> str:
+    """Return the notation that fits every cell but the strays. Raise if there is none, or no way to choose."""
+    misfits = {notation: pd.isna(reading) & ~attempt.is_stray for notation, reading in attempt.readings.items()}
+    fitting = [notation for notation, is_misfit in misfits.items() if not is_misfit.any()]
+    if not fitting:
         examples = " and ".join(
-            f"{values[int(bad.argmax())].as_py()!r} does not fit {_STYLE_NAMES[key]}" for key, bad in misfits.items()
+            f"{attempt.first_value(is_misfit)!r} does not fit {NOTATION_NAMES[notation]}"
+            for notation, is_misfit in misfits.items()
         )
         raise InputError(f"Column {name!r} mixes two styles: {examples}. Write the whole column in one.")
-    differ = (options[whole[0]] != options[whole[-1]]) & ~stray
-    if not differ.any():
-        return whole[0]
-    if kind == "date":
-        chosen = None if style.dayfirst is None else "day" if style.dayfirst else "month"
-    else:
-        chosen = style.decimal or numbers.evident_mark(values, comma_is_common=style.comma_is_common)
-    if chosen is None:
+    if len(fitting) == 1:
+        return fitting[0]
+
+    first, second = fitting
+    readings_differ = (attempt.readings[first] != attempt.readings[second]) & ~attempt.is_stray
+    if not readings_differ.any():
+        return first
+    preferred = _preferred_notation(attempt, style)
+    if preferred is None:
         raise InputError(
-            f"Column {name!r} is ambiguous: {values[int(differ.argmax())].as_py()!r} and all its other cells fit both "
-            f"{_STYLE_NAMES[whole[0]]} and {_STYLE_NAMES[whole[1]]}. {_REMEDY[kind]}."
+            f"Column {name!r} is ambiguous: {attempt.first_value(readings_differ)!r} and all its other cells fit both "
+            f"{NOTATION_NAMES[first]} and {NOTATION_NAMES[second]}. {_REMEDY_FOR_AMBIGUITY[attempt.kind]}."
         )
-    return chosen
+    return preferred
 
 
-def _remarks(name: Hashable, kind: str, values: pa.Array, chosen: str, unread: int) -> list[str]:
-    """Say what was read in any but the plainest way."""
-    how = []
-    if kind == "numeric" and matching(values, r"[^-+.\de]").any():
-        signs = numbers.currencies(values)
-        if len(signs) > 1:
-            raise InputError(f"Column {name!r} mixes the currencies {listing(signs)}. Convert it to one.")
-        how.append(f"with {_STYLE_NAMES[chosen]}" + (", and 1% as 0.01" if matching(values, "%").any() else ""))
-    elif kind == "numeric" and chosen == ",":
-        how.append("with points between thousands")
-    elif kind == "date" and matching(values, r"^\d\d?\D\d").any():
-        how.append(f"with {_STYLE_NAMES[chosen]}")
-    if kind == "date" and dates.has_short_years(values.filter(matching(values, r"\d"))):
-        how.append(f"with short years as {dates.CENTURY_START} to {dates.CENTURY_START + 99}")
-    if unread:
-        how.append(f"with other text as missing ({unread:,} of its cells)")
-    return [f"{name!r} is read as {'numbers' if kind == 'numeric' else 'dates'}, {' and '.join(how)}."] if how else []
+def _preferred_notation(attempt: _Attempt, style: Style) -> str | None:
+    if attempt.kind == "numeric":
+        if style.decimal:
+            return style.decimal
+        return numbers.evident_decimal_mark(attempt.cells.values, comma_is_common=style.comma_is_common)
+    if style.dayfirst is None:
+        return None
+    return dates.DAY_FIRST if style.dayfirst else dates.MONTH_FIRST
+
+
+def _notes_on_numbers(name: Hashable, values: pa.Array, decimal_mark: str, made_missing: int) -> list[Note]:
+    """Return a note unless the numbers were all plain. Refuse a mix of currencies."""
+    is_formatted = bool(matching(values, r"[^-+.\de]").any())
+    if not is_formatted and decimal_mark == numbers.DECIMAL_POINT and not made_missing:
+        return []
+    if is_formatted:
+        _refuse_mixed_currencies(name, values)
+    has_percentages = is_formatted and bool(matching(values, "%").any())
+    return [ReadAsNumbers(name, decimal_mark, is_formatted, has_percentages, made_missing)]
+
+
+def _refuse_mixed_currencies(name: Hashable, values: pa.Array) -> None:
+    signs = numbers.currencies(values)
+    if len(signs) > 1:
+        raise InputError(f"Column {name!r} mixes the currencies {listing(signs)}. Convert it to one.")
+
+
+def _notes_on_dates(name: Hashable, values: pa.Array, order: str, made_missing: int) -> list[Note]:
+    """Return a note unless the dates could be read in only one way."""
+    order_matters = matching(values, r"^\d\d?\D\d").any()
+    has_short_years = dates.has_short_years(values.filter(matching(values, r"\d")))
+    if not (order_matters or has_short_years or made_missing):
+        return []
+    return [ReadAsDates(name, order if order_matters else None, has_short_years, made_missing)]

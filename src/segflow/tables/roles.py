@@ -1,6 +1,5 @@
-"""Find the column that fills each role in a table of invoice lines, and read it."""
+"""Find the column that plays each role in a table of invoice lines, such as the customer or the price, and read it."""
 
-import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -8,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, listing
+from segflow.support.notes import Note
 from segflow.tables.kinds import classify
-from segflow.tables.names import find_column
+from segflow.tables.names import MAX_LISTED_COLUMNS, compact_name, find_column
+from segflow.tables.numbers import are_exact_integers
 
 USUAL_NAMES = {
     "basket": ["basket", "invoice", "receipt", "order", "transaction", "ticket"],
@@ -29,49 +30,77 @@ USUAL_NAMES = {
     "amount": ["amount", "linetotal", "salesvalue", "revenue"],
     "category": ["category", "productcategory", "department"],
 }
-"""What the column for each role is called, apart from case, spacing and an ending such as ID, No or Code."""
+"""The names of each role's column, in the order tried. Case, spacing, punctuation and the endings below are ignored."""
+
+_ENDINGS = ("", "id", "no", "number", "code", "name")
 
 
 def role_column(columns: Iterable[Hashable], role: str, given: Hashable | None, *, needed: bool = False) -> Any:
-    """Return the column that is ``given`` for a role, or else the one with its usual name, or None."""
+    """Return the column that is ``given`` for a role, or else the one with a usual name.
+
+    If there is none, the result is None, or an error if the role is ``needed``. Giving the role's own name, as in
+    ``item="item"``, also searches the usual names.
+    """
     names = list(columns)
     if given is not None and given != role:
         return find_column(names, given, role)
-    plain = {name: re.sub(r"[\W_]+", "", str(name).casefold()) for name in names}
-    for usual in USUAL_NAMES[role]:
-        for ending in ("", "id", "no", "number", "code", "name"):
-            if found := [name for name in names if plain[name] == usual + ending]:
-                return found[0]
+
+    by_compact_name: dict[str, Hashable] = {}
+    for name in names:
+        by_compact_name.setdefault(compact_name(name), name)
+    for usual_name in USUAL_NAMES[role]:
+        for ending in _ENDINGS:
+            if usual_name + ending in by_compact_name:
+                return by_compact_name[usual_name + ending]
     if needed:
         raise InputError(
-            f"No column looks like the {role}. Name it with {role}= (--{role}). The columns are {listing(names, 30)}."
+            f"No column looks like the {role}. Name it with {role}= (--{role}). "
+            f"The columns are {listing(names, MAX_LISTED_COLUMNS)}."
         )
     return None
 
 
-def read_measure(lines: pd.DataFrame, column: Hashable, kind: str, notes: list[str]) -> np.ndarray:
-    """Read a column as numbers, or as dates in days. A date with a zone keeps its local day."""
+def read_measure(lines: pd.DataFrame, column: Hashable, kind: str, notes: list[Note]) -> np.ndarray:
+    """Read a column as ``"numeric"``, or as ``"date"`` in days since 1970, and append its notes to ``notes``.
+
+    A date with a time zone keeps its local day. A column that cannot be read is all NaN.
+    """
     cells = lines[column]
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
         cells = cells.dt.tz_localize(None)
-    found, values = classify(column, cells, kind)
-    notes += found.notes
-    return values if isinstance(values, np.ndarray) and len(values) else np.full(len(lines), np.nan)
+    classified, values = classify(column, cells, kind)
+    notes.extend(classified.notes)
+    if isinstance(values, np.ndarray) and len(values):
+        return values
+    return np.full(len(lines), np.nan)
 
 
 def factorize_keys(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Number the distinct values as they are typed, with -1 for a missing or blank one."""
+    """Return a code for each row, with -1 for a missing or blank key, and the distinct keys.
+
+    Keys such as customers and item codes are trimmed, but keep their case.
+    """
     try:
-        codes, values = pd.factorize(cells)
+        codes, keys = pd.factorize(cells)
     except TypeError:
         raise InputError(
             f"Column {cells.name!r} holds lists or other objects. Give each value a row, as explode does."
         ) from None
-    values = pd.Index(np.asarray(values) if isinstance(cells.dtype, pd.CategoricalDtype) else values)
-    if pd.api.types.infer_dtype(values) == "string" and (values.str.strip() != values).any() | (values == "").any():
-        stripped = values.str.strip()
-        merged, values = pd.factorize(stripped.where(stripped != ""))
-        codes = np.append(merged, -1)[codes]
-    elif values.dtype.kind == "f" and (values == np.round(values)).all() and (np.abs(values) < 2**53).all():
-        values = values.astype(np.int64)  # a blank turned the whole numbers into floats
-    return codes, values
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        keys = np.asarray(keys)
+    keys = pd.Index(keys)
+
+    if pd.api.types.infer_dtype(keys) == "string":
+        return _trim_keys(codes, keys)
+    if keys.dtype.kind == "f" and are_exact_integers(keys):
+        keys = keys.astype(np.int64)  # a blank turned the whole numbers into floats
+    return codes, keys
+
+
+def _trim_keys(codes: np.ndarray, keys: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Merge the keys that differ only in the space around them, and make blank ones missing."""
+    trimmed = keys.str.strip()
+    if not (trimmed != keys).any() and not (keys == "").any():
+        return codes, keys
+    new_codes, new_keys = pd.factorize(trimmed.where(trimmed != ""))
+    return np.append(new_codes, -1)[codes], new_keys  # the code -1 selects the appended -1
