@@ -15,7 +15,6 @@ from segflow.segments.tally import Rows, weight_in
 from segflow.support.partitions import summed
 from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Values
-from segflow.tables.skip_reasons import SkipReason
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class Totals:
 
 def count_by_persona(customers: Customers, centers: np.ndarray) -> Totals:
     """Count the whole table, even where ``customers`` is only a sample of it."""
-    skipped = {name: reason for name, reason in customers.skipped.items() if isinstance(reason, SkipReason)}
-    empty = Counts(np.zeros(0), customers.attributes, skipped=skipped, notes=customers.notes)
+    empty = Counts(np.zeros(0), customers.attributes, skipped=customers.skipped, notes=customers.notes)
     counter = _Counter(empty, customers.features, centers)
     if customers.dask_table is None:
         return counter.count(customers.values, customers.weights)

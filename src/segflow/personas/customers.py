@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -19,7 +18,7 @@ from segflow.support.notes import Note, notes_on
 from segflow.support.partitions import check_column_name, in_memory, is_dask
 from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Column, Values, check_kinds, classify
-from segflow.tables.names import check_table, suggests
+from segflow.tables.names import check_table, name_hint
 from segflow.tables.skip_reasons import SkipReason
 
 MAX_CELLS = 10**9
@@ -33,12 +32,6 @@ SAMPLE_ROWS = 5_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-class Unreadable(Enum):
-    """Why a column that is only profiled was skipped, where one that is clustered on would be refused."""
-
-    MIXED_STYLES = "its cells fit two styles, or mix them"
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,7 @@ class Customers:
     notes: list[Note]
     columns: list[Column] = field(default_factory=list)
     values: dict[Hashable, Values] = field(default_factory=dict)
-    skipped: dict[Hashable, SkipReason | Unreadable] = field(default_factory=dict)
+    skipped: dict[Hashable, SkipReason] = field(default_factory=dict)
     features: list[Feature] = field(default_factory=list)
 
     def random_rows(self, size: int, seed: int) -> np.ndarray:
@@ -172,7 +165,7 @@ def _plain_numbers(table: pd.DataFrame) -> dict[Hashable, str]:
     return {
         name: "numeric"
         for name, dtype in table.dtypes.items()
-        if dtype.kind in "iuf" and (isinstance(name, int) or suggests(name) is None)
+        if dtype.kind in "iuf" and (isinstance(name, int) or name_hint(name) is None)
     }
 
 
@@ -201,7 +194,7 @@ def _read_columns(
     names = [name for name in customers.header if name != customers.weight_column]
     for name, outcome in zip(names, _each_column(customers, read_column, names), strict=True):
         if outcome is None:
-            customers.skipped[name] = Unreadable.MIXED_STYLES
+            customers.skipped[name] = SkipReason.MIXED_STYLES
             continue
         column, values = outcome
         customers.notes += column.notes

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from segflow.support.display import percent
 from segflow.errors import check_choice
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, ORANGE, heat_map, new_figure, with_plain_text
 from segflow.segments.bins import number
+from segflow.support.display import percent
 
 if TYPE_CHECKING:
     from segflow.personas.estimator import Personas
@@ -67,7 +67,8 @@ def choice_of_k(personas: "Personas") -> Figure:
 
 def _most_distinctive_attributes(fitted: "Fitted") -> list[Hashable]:
     """Return the attributes that have typical values, starting with the one on which a persona stands out most."""
-    from segflow.personas.naming import which other plots do not need
+    from segflow.personas.result import OWN_COLUMNS  # it imports scikit-learn, which other plots do not need
+
     with_typical_values = fitted.profiles.columns[len(OWN_COLUMNS) :]
     largest_contrast = fitted.contrasts.abs().max()
     ranked = largest_contrast.sort_values(ascending=False, kind="stable").index

@@ -10,7 +10,7 @@ import pandas as pd
 from segflow.errors import InputError, listing
 from segflow.support.checks import aligned, amounts
 from segflow.tables.names import find_column
-from segflow.tables.text import Levels, Text, keys_of
+from segflow.tables.text import Levels, Text, level_keys
 
 MAX_GROUPS = 100
 
@@ -90,7 +90,7 @@ class Groups:
 
     def find_baseline(self, label: Hashable) -> int:
         """Return the position of the group that the caller named as the baseline."""
-        (key,) = keys_of([label])
+        (key,) = level_keys([label])
         if key in self.keys:
             return self.keys.index(key)
         if label in self.labels:

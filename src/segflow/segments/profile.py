@@ -47,7 +47,7 @@ class Profile:
         form a grid, and are in row-major order.
     levels
         The names of the bins of a categorical profile.
-    rulers
+    axes
         The bins along each axis: none for a categorical profile, two for a joint one, and otherwise one.
     is_missingness
         Whether this is the categorical profile that tells if a number is missing. Its first level is the missing one.

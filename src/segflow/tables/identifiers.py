@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pyarrow.compute as pc
 
-from segflow.tables.names import NameHint, suggests
+from segflow.tables.names import NameHint, name_hint
 from segflow.tables.skip_reasons import SkipReason
 from segflow.tables.text import Levels, matching
 
@@ -56,7 +56,7 @@ def reason_to_skip_text(name: Hashable, levels: Levels) -> SkipReason | None:
         if distinct >= _NEARLY_UNIQUE_SHARE * rows and not is_prose:
             return SkipReason.UNIQUE_VALUES
         return SkipReason.FREE_TEXT
-    if distinct > _MANY_DISTINCT and suggests(name) is NameHint.IDENTIFIER:
+    if distinct > _MANY_DISTINCT and name_hint(name) is NameHint.IDENTIFIER:
         return SkipReason.NAMED_LIKE_IDENTIFIER
     return None
 

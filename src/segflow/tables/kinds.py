@@ -12,11 +12,11 @@ from segflow.errors import InputError, check_choice, listing
 from segflow.support.notes import Note
 from segflow.tables import dates
 from segflow.tables.identifiers import are_identifiers, reason_to_skip_text
-from segflow.tables.names import NameHint, find_column, suggests
+from segflow.tables.names import NameHint, find_column, name_hint
 from segflow.tables.notes import ConvertedFromText, StrayValueInFlag, TakenAsCodes, merged_spellings
 from segflow.tables.parsing import Parsed, Style, parse
 from segflow.tables.skip_reasons import SkipReason
-from segflow.tables.text import Levels, Text, keys_of, spell
+from segflow.tables.text import Levels, Text, level_keys, spell
 
 KINDS = ("numeric", "date", "ordered", "categorical", "skip")
 
@@ -166,7 +166,7 @@ def _classify_floats(
 
     are_whole_numbers = column.kind == "numeric" and (sampled_values == np.round(sampled_values)).all()
     if are_whole_numbers:
-        hint = suggests(column.name)
+        hint = name_hint(column.name)
         if are_identifiers(known, hint):
             return replace(column, kind="skip", reason=SkipReason.UNIQUE_VALUES), floats
         if hint in (NameHint.IDENTIFIER, NameHint.CODE) and np.isfinite(sampled_values).all():
@@ -201,7 +201,7 @@ def _as_ordered(name: Hashable, cells: pd.Series, order: list[Any]) -> tuple[Col
     if _has_equal_keys(steps):
         raise InputError(f"Column {name!r} has ordered levels that differ only in case or spacing. Merge them.")
     levels = _levels(cells)
-    is_unlisted = ~np.isin(levels.keys.to_pylist(), keys_of(steps))
+    is_unlisted = ~np.isin(levels.keys.to_pylist(), level_keys(steps))
     if is_unlisted.any():
         unlisted = levels.names.filter(is_unlisted).to_pylist()
         raise InputError(f"kinds[{name!r}] leaves out {listing(unlisted)}. List every level.")
@@ -215,7 +215,7 @@ def _skipped(name: Hashable, reason: SkipReason) -> tuple[Column, Values]:
 
 def _has_equal_keys(levels: Any) -> bool:
     """Tell whether two of the levels are equal, apart from case and spacing."""
-    return len(set(keys_of(levels))) < len(levels)
+    return len(set(level_keys(levels))) < len(levels)
 
 
 def _levels(cells: pd.Series) -> Levels:
@@ -224,7 +224,7 @@ def _levels(cells: pd.Series) -> Levels:
 
 def _positions_in_order(levels: Levels, steps: list[str]) -> np.ndarray:
     """Return each row's position among the steps, with NaN for a missing or unknown level."""
-    positions = pd.Index(keys_of(steps)).get_indexer(levels.keys.to_pylist())
+    positions = pd.Index(level_keys(steps)).get_indexer(levels.keys.to_pylist())
     position_of_level = np.where(positions < 0, np.nan, positions)
     return np.append(position_of_level, np.nan)[levels.codes]  # the code -1 selects the appended NaN
 

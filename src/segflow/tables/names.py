@@ -111,7 +111,7 @@ def check_table(name: str, table: Any) -> pd.DataFrame:
     return table
 
 
-def suggests(name: Hashable) -> NameHint | None:
+def name_hint(name: Hashable) -> NameHint | None:
     """Say what whole numbers under this name would be, or None if the name does not tell."""
     words = _words(name)
     if not words:
@@ -128,7 +128,7 @@ def suggests(name: Hashable) -> NameHint | None:
 
 def is_key(name: Hashable) -> bool:
     """Tell whether a column is named like identifiers or item codes, whose upper and lower case must be kept."""
-    if suggests(name) is NameHint.IDENTIFIER:
+    if name_hint(name) is NameHint.IDENTIFIER:
         return True
     return re.search(r"(code|sku)$", str(name), re.IGNORECASE) is not None
 

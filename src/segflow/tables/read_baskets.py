@@ -16,7 +16,7 @@ from segflow.tables.dates import stamps
 from segflow.tables.purchases import basket_days, baskets_in_table
 from segflow.tables.read import PARQUET, check_separator, opening, read_columns
 from segflow.tables.roles import role_column
-from segflow.tables.text import keys_of
+from segflow.tables.text import level_keys
 
 _REQUIRED_ROLES = ("basket", "item")
 _LOOKALIKES_SHOWN = 4
@@ -145,6 +145,6 @@ def _purchases(lines: pd.DataFrame, column_by_role: dict[str, Hashable]) -> pd.D
 def _lookalikes(items: Iterable[Hashable]) -> list[Note]:
     """Return a note on the items that differ from another only in case or spacing, if there are any."""
     names = pd.Series(list(items), dtype=object)
-    has_lookalike = pd.Index(keys_of(names)).duplicated(keep=False)
-    side_by_side = names[has_lookalike].sort_values(key=lambda alike: pd.Series(keys_of(alike)))
+    has_lookalike = pd.Index(level_keys(names)).duplicated(keep=False)
+    side_by_side = names[has_lookalike].sort_values(key=lambda alike: pd.Series(level_keys(alike)))
     return [LookalikeItems(tuple(side_by_side))] if len(side_by_side) else []

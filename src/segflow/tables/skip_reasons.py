@@ -9,6 +9,7 @@ class SkipReason(Enum):
     ON_REQUEST = "on request"
     EMPTY = "it is empty"
     NESTED_OBJECTS = "its cells hold lists or other objects"
+    MIXED_STYLES = "its cells fit two styles, or mix them"
     FREE_TEXT = "free text: most of its values are rare"
     UNIQUE_VALUES = "an identifier: nearly every row has a value of its own"
     EMAIL_ADDRESSES = "an identifier: it holds e-mail addresses"

@@ -110,7 +110,7 @@ def lowered(values: pa.Array) -> pa.Array:
     return pc.utf8_lower(values)
 
 
-def keys_of(values: Any) -> list[str]:
+def level_keys(values: Any) -> list[str]:
     """Return the keys that a few values of any type would have as levels."""
     strings = pa.array([spell(value).strip() for value in values], pa.large_string())
     return _level_keys(strings).to_pylist()
