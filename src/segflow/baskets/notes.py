@@ -1,8 +1,10 @@
 """The notes that mining leaves, and how those of several partitions are merged."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
-from segflow.support.notes import Inherited, LeftOut, Note, left_out
+from segflow.support.notes import LeftOut, Note, left_out
+from segflow.tables.notes import ReadAsNumbers
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,16 @@ class SomeLeftOut(Note):
 
     def __str__(self) -> str:
         return f"Left out: {self.what}."
+
+
+@dataclass(frozen=True)
+class SomeCellsMissing(Note):
+    """Some cells of a numeric column hold other text, and their number is not given."""
+
+    column: Hashable
+
+    def __str__(self) -> str:
+        return f"{self.column!r} is read as numbers, with other text as missing."
 
 
 def large_baskets_left_out(count: int, max_basket: int) -> list[Note]:
@@ -30,6 +42,6 @@ def merge_notes(notes_by_partition: list[list[Note]]) -> list[Note]:
 def _without_count(note: Note) -> Note:
     if isinstance(note, LeftOut):
         return SomeLeftOut(note.what)
-    # Any other note came with the table or from reading its quantities, and is known here only as text.
-    before_parenthesis, _, _ = str(note).partition(" (")
-    return Inherited(before_parenthesis.rstrip(".") + ".")
+    if isinstance(note, ReadAsNumbers) and note.cells_made_missing:
+        return SomeCellsMissing(note.column)
+    return note
