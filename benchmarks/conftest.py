@@ -1,59 +1,36 @@
-"""Time segflow beside its peers in one run, and print the results as tables."""
-
-import statistics
-import time
+"""Prepare the process from which the cases are forked, and let plain ``pytest benchmarks`` run them."""
 
 import pytest
 
-from benchmarks.tables import markdown_tables
+import segflow as sf
+from benchmarks.processes import forked
+from benchmarks.runner import Runner
 
-_ROWS = pytest.StashKey[list]()
+pytest.register_assert_rewrite("benchmarks.checks", "benchmarks.oracles")
 
 
 def pytest_addoption(parser):
     parser.addoption("--large", action="store_true", help="also run the cases that take minutes or gigabytes")
 
 
-def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if item.get_closest_marker("large") and not config.getoption("--large", False):
-            item.add_marker(pytest.mark.skip(reason="needs --large"))
+def pytest_configure(config):
+    plugins = config.pluginmanager
+    if not any(isinstance(plugin, Runner) for plugin in plugins.get_plugins()):
+        plugins.register(Runner(with_large=config.getoption("--large", False)))
 
 
-def pytest_terminal_summary(terminalreporter, config):
-    for title, table in markdown_tables(config.stash.get(_ROWS, [])).items():
-        terminalreporter.section(title)
-        terminalreporter.write_line(table)
+@pytest.fixture(scope="session", autouse=True)
+def _libraries():
+    """Import all of segflow once, so that no case waits for that.
+
+    Nothing is computed here: the thread pools of HiGHS and OpenMP do not survive a fork.
+    """
+    for name in sf.__all__:
+        getattr(sf, name)
+    forked(_fill_numba_cache)
 
 
-class Race:
-    """One case: our call, its peers, and whatever else is measured. Times are medians."""
-
-    def __init__(self, benchmark):
-        self.benchmark, self.row = benchmark, benchmark.extra_info
-
-    def ours(self, table, case, call, rounds=3, warm=True):
-        self.benchmark.group = table
-        self.row.update(table=table, case=case, peers={}, more={})
-        result = self.benchmark.pedantic(call, rounds=rounds, warmup_rounds=int(warm))
-        self.row["seconds"] = self.benchmark.stats["median"] if self.benchmark.stats else float("nan")
-        return result
-
-    def peer(self, name, call, rounds=1):
-        times = []
-        for _ in range(rounds):
-            start = time.perf_counter()
-            result = call()
-            times.append(time.perf_counter() - start)
-        self.row["peers"][name] = statistics.median(times)
-        return result
-
-    def note(self, measures):
-        self.row["more"].update(measures)
-
-
-@pytest.fixture
-def race(benchmark, request):
-    yield Race(benchmark)
-    if "seconds" in benchmark.extra_info:
-        request.config.stash.setdefault(_ROWS, []).append(benchmark.extra_info)
+def _fill_numba_cache():
+    """Compiling takes so long that a first call which included it could pass for a slow call, and be counted."""
+    lines = sf.datasets.invoice_lines(100)
+    sf.choose_coupons(sf.association_rules(lines, min_count=5), lines)

@@ -1,45 +1,65 @@
 """A comparison of more rows than the workers can hold."""
 
+import math
 import os
+import shutil
 
 import pytest
 
 import segflow as sf
-from benchmarks.test_compare import synthetic
+from benchmarks.peers import require
+from benchmarks.synthetic import segment
 
-ROWS_A_FILE = 500_000
+ROWS_IN_A_FILE = 500_000
+COLUMNS = ["x0", "x1", "x2", "x3", "x4", "c0", "c1", "c2", "c3", "c4"]
+WORKERS = {
+    "n_workers": 2,
+    "threads_per_worker": 1,
+    "memory_limit": "1GB",
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # else it takes port 8787, even with no dashboard
+}
+
+# The logarithm of x3 is normal with a deviation of 0.5, and is shifted in the group "b". One distribution function
+# then lies wholly below the other, so the EMD is the difference between the two lognormal means.
+SHIFTS = {"a": 0.0, "b": 0.3}
+TRUE_EMD = math.exp(0.5**2 / 2) * math.expm1(SHIFTS["b"])
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    """100 Parquet files of 5 numeric and 5 text columns. In the two groups, ``x3`` differs."""
-    folder = tmp_path_factory.mktemp("parquet")
-    for k in range(100):
-        table = synthetic(ROWS_A_FILE, k, 0.3 * (k % 2)).iloc[:, [0, 1, 2, 3, 4, 10, 11, 12, 13, 14]].round(3)
-        table.assign(group="ab"[k % 2]).to_parquet(folder / f"{k:03}.parquet")
-    yield sorted(folder.iterdir())
-    for path in folder.iterdir():
-        path.unlink()
+def folder(tmp_path_factory):
+    """A place for gigabytes of files, which the cases share."""
+    path = tmp_path_factory.mktemp("parquet")
+    yield path
+    shutil.rmtree(path)
+
+
+def parquet_files(folder, count):
+    """Return files that belong to the two groups in turn, and write those that no earlier case wrote."""
+    paths = [folder / f"{number:03}.parquet" for number in range(count)]
+    for number, path in enumerate(paths):
+        if not path.exists():
+            group = "ab"[number % 2]
+            table = segment(ROWS_IN_A_FILE, number, SHIFTS[group])[COLUMNS].round(3)
+            table.assign(group=group).to_parquet(path)
+    return paths
 
 
 @pytest.mark.large
 @pytest.mark.parametrize("count", [10, 30, 100])
-def test_compare_from_parquet(race, files, count):
-    dd, distributed = pytest.importorskip("dask.dataframe"), pytest.importorskip("distributed")
-    workers = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "memory_limit": "1GB",
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    rows = count * ROWS_A_FILE
-    with distributed.LocalCluster(**workers) as cluster, distributed.Client(cluster) as client:
+def test_compare_from_parquet(race, folder, count):
+    dd, distributed = require("dask.dataframe"), require("distributed")
+    files, rows = parquet_files(folder, count), count * ROWS_IN_A_FILE
+    with distributed.LocalCluster(**WORKERS) as cluster, distributed.Client(cluster) as client:
         sf.compare_groups(dd.read_parquet(files[:4]), "group")  # the workers' imports are not the subject
-        started, table = set(client.run(os.getpid).values()), dd.read_parquet(files[:count])
-        result = race.ours(
-            "Beyond memory", f"{rows:,} rows, 10 columns", lambda: sf.compare_groups(table, "group"), 1, False
-        )
-        assert set(client.run(os.getpid).values()) == started, "a worker was restarted"
-    assert (sum(result["a"].sizes), result["a"].attributes.index[0]) == (rows, "x3")
-    race.note({"For each million rows": f"{race.row['seconds'] / rows * 1e6:.2f} s"})
+        workers = set(client.run(os.getpid).values())
+        table = dd.read_parquet(files)
+        result = race.ours("Beyond memory", f"{rows:,} rows, 10 columns", lambda: sf.compare_groups(table, "group"))
+        assert set(client.run(os.getpid).values()) == workers, "A worker was restarted."
+
+    attributes = result["a"].attributes
+    assert result["a"].sizes == (rows // 2, rows // 2)
+    assert list(attributes.index[attributes["label"] != "not different"]) == ["x3"]
+    assert attributes.loc["x3", "emd"] == pytest.approx(TRUE_EMD, rel=0.03)  # the bins hide about 2% of it
+    race.note("For each million rows", f"{race.row.seconds / rows * 1e6:.2f} s")

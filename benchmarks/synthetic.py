@@ -1,0 +1,62 @@
+"""Seeded synthetic inputs. New interpreters import this file to measure memory, so it needs only NumPy and pandas."""
+
+import numpy as np
+import pandas as pd
+
+
+def clouds(size, dimensions, shape):
+    """Two sets of points and their weights. Both are in the unit cube, or they are two Gaussians that lie apart."""
+    random = np.random.default_rng(size + dimensions)
+    if shape == "cube":
+        x, y = random.random((2, size, dimensions))
+    else:
+        x, y = random.normal(size=(2, size, dimensions))
+        y = 1.3 * y + 0.7
+    a, b = random.uniform(0.1, 1, (2, size))
+    return x, y, a / a.sum(), b / b.sum()
+
+
+def segment(rows, seed, shift=0.0):
+    """Ten lognormal columns and ten text columns. ``shift`` is added to the logarithm of ``x3``."""
+    random = np.random.default_rng(seed)
+    columns = {}
+    for k in range(10):
+        columns[f"x{k}"] = random.lognormal(shift if k == 3 else 0, 0.2 + k / 10, rows)
+    for k in range(10):
+        levels = pd.Series([f"level {j}" for j in range(3 + 4 * k)])
+        columns[f"c{k}"] = levels.array.take(random.integers(0, len(levels), rows))
+    return pd.DataFrame(columns)
+
+
+def overlapping_groups(rows):
+    """A table of 14 numeric and 6 text columns, drawn from six groups that overlap."""
+    random = np.random.default_rng(0)
+    group = random.choice(6, rows, p=[0.3, 0.25, 0.17, 0.13, 0.1, 0.05])
+    columns = {f"x{j}": random.normal(0, 1.2, 6)[group] + random.normal(size=rows) for j in range(14)}
+    for skewed in ("x0", "x1", "x2"):
+        columns[skewed] = np.exp(columns[skewed])
+    for j in range(6):
+        levels = pd.Series(list("abcdefgh")[: 3 + j])
+        usual = random.integers(0, len(levels), 6)[group]
+        codes = np.where(random.random(rows) < 0.5, usual, random.integers(0, len(levels), rows))
+        columns[f"c{j}"] = levels.array.take(codes)
+    return pd.DataFrame(columns)
+
+
+def candidates(receipts, offers=200, each=5):
+    """Some offers for each receipt, the popular ones more often, with the value and cost of printing each."""
+    random = np.random.default_rng(receipts)
+    popularity = 1 / np.arange(5, offers + 5)
+    arrival_times = random.exponential(size=(receipts, offers)) / popularity
+    coupon = np.argpartition(arrival_times, each, axis=1)[:, :each].ravel()
+    chance = random.beta(2, 12, len(coupon))
+    margin = random.lognormal(1, 0.5, offers)
+    discount = margin * random.uniform(0.15, 0.5, offers)
+    return pd.DataFrame(
+        {
+            "basket": np.repeat(np.arange(receipts), each),
+            "coupon": coupon,
+            "value": chance * margin[coupon],
+            "cost": chance * discount[coupon] + 0.01,
+        }
+    )

@@ -1,0 +1,83 @@
+"""Every command, from the start of the interpreter to its exit. The checks read what the command printed."""
+
+import re
+from operator import attrgetter
+from pathlib import Path
+
+import pytest
+
+import segflow as sf
+from benchmarks import calls
+from benchmarks.oracles.baskets import default_coupon_rules, purchases
+from benchmarks.oracles.segments import categorical_score
+from benchmarks.processes import python
+
+both_sizes = pytest.mark.parametrize("size", [calls.SMALL, calls.LARGE])
+DEMO_CUSTOMERS = 2000
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def time_on_file(race, command, table):
+    """Save the table as the file that the command names, time the command, and return what it printed."""
+    arguments = command.split()
+    table.to_csv(arguments[1], index=False)
+    case = f"`segflow {command}`, {len(table):,} rows"
+    return race.ours("Every command", case, lambda: python("-m", "segflow", *arguments))
+
+
+def assert_churn_compared(printed, customers):
+    left, stayed = customers[customers["churned"] == "yes"], customers[customers["churned"] == "no"]
+    assert f"churned = yes ({len(left):,} rows) against churned = no ({len(stayed):,} rows)" in printed
+    score = categorical_score(left["channel"], stayed["channel"])
+    assert re.search(rf"^channel +{score:.2f} ", printed, re.MULTILINE)
+
+
+def assert_personas_found(printed, planted):
+    sizes = [int(size.replace(",", "")) for size in re.findall(r"^\d+ +([\d,]+) +\d+% ", printed, re.MULTILINE)]
+    assert sizes == pytest.approx(planted.value_counts().tolist(), abs=0.01 * len(planted))
+
+
+def assert_rules_mined(printed, lines):
+    rules = default_coupon_rules(purchases(lines))
+    assert re.search(rf"^{len(rules):,} rules", printed, re.MULTILINE)
+    best = max(rules, key=attrgetter("lift"))
+    assert re.search(rf"^{best.lift:.2f} .* -> ", printed, re.MULTILINE)
+
+
+def test_demo(race):
+    printed = race.ours("Every command", "`segflow demo`", lambda: python("-m", "segflow", "demo"))
+    assert_churn_compared(printed, sf.datasets.customers(DEMO_CUSTOMERS))
+    assert_personas_found(printed, calls.planted_personas(DEMO_CUSTOMERS, seed=0))
+    assert_rules_mined(printed, sf.datasets.invoice_lines(DEMO_CUSTOMERS))
+    assert Path("segflow-demo.html").exists()
+
+
+@both_sizes
+def test_compare_command(race, size):
+    customers = calls.customers(size)
+    assert_churn_compared(time_on_file(race, "compare customers.csv --by churned", customers), customers)
+
+
+@both_sizes
+def test_personas_command(race, size):
+    printed = time_on_file(race, "personas customers.csv", calls.customers(size))
+    assert_personas_found(printed, calls.planted_personas(size))
+
+
+@both_sizes
+def test_coupons_command(race, size):
+    lines = calls.lines(size)
+    printed = time_on_file(race, "coupons lines.csv", lines)
+    assert_rules_mined(printed, lines)
+    assert f" of {purchases(lines)['basket'].nunique():,} receipts get a coupon" in printed
+
+
+def test_start_up(race):
+    usage = race.ours("Start-up", "`segflow --help`", lambda: python("-m", "segflow", "--help"))
+    for command in ("demo", "compare", "personas", "coupons"):
+        assert re.search(rf"^ +{command} ", usage, re.MULTILINE)
+    race.also("`import segflow`, with Python's own start", lambda: python("-c", "import segflow"))
