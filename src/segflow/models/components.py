@@ -13,23 +13,26 @@ from pyomo.core.expr import LinearExpression, MonomialTermExpression
 
 from segflow.models.arcs import ArcKey
 
+Parameter = Any
+"""An indexed Pyomo parameter, or a dict of plain numbers in its place."""
+
 
 def arc_set(keys: list[ArcKey], doc: str) -> pyo.Set:
     """Return a set of pairs, or of triples where arcs are parallel."""
     return pyo.Set(initialize=keys, dimen=len(keys[0]) if keys else 2, doc=doc)
 
 
-def parameter(index_set: pyo.Set, values: np.ndarray, *, mutable: bool) -> pyo.Param:
-    """Return a parameter with a value for each member of a set, in the set's order."""
-    plain_floats = values.tolist()  # Pyomo is much slower on NumPy's own floats
-    return pyo.Param(index_set, initialize=dict(zip(index_set, plain_floats, strict=True)), mutable=mutable)
+def parameter(index_set: pyo.Set, values: np.ndarray, *, mutable: bool) -> Parameter:
+    """Return a value for each member of a set, in the set's order. Values that never change need only a dict."""
+    by_index = dict(zip(index_set, values.tolist(), strict=True))  # Pyomo is much slower on NumPy's own floats
+    return pyo.Param(index_set, initialize=by_index, mutable=True) if mutable else by_index
 
 
-def flow_variable(arcs: pyo.Set, *, upper: pyo.Param | None) -> pyo.Var:
+def flow_variable(arcs: pyo.Set, *, upper: Parameter | None) -> pyo.Var:
     """Return a flow on each arc, from zero up to the arc's entry in ``upper``."""
     if upper is None:
         return pyo.Var(arcs, domain=pyo.NonNegativeReals, doc="amount moved")
-    bounds = {arc: (0, most) for arc, most in zip(arcs, _entries(upper), strict=True)}
+    bounds = {arc: (0, most) for arc, most in zip(arcs, upper.values(), strict=True)}
     return pyo.Var(arcs, domain=pyo.NonNegativeReals, bounds=bounds, doc="amount moved")
 
 
@@ -49,12 +52,7 @@ def total(variables: Iterable[Any], *, minus: Iterable[Any] = ()) -> LinearExpre
     return LinearExpression([*variables, *(MonomialTermExpression((-1, variable)) for variable in minus)])
 
 
-def inner_product(coefficient: pyo.Param, variable: pyo.Var) -> LinearExpression:
+def inner_product(coefficient: Parameter, variable: pyo.Var) -> LinearExpression:
     """Return the sum of ``coefficient[k] * variable[k]`` over the set that indexes both."""
-    terms = zip(_entries(coefficient), variable.values(), strict=True)
+    terms = zip(coefficient.values(), variable.values(), strict=True)
     return LinearExpression([MonomialTermExpression(term) for term in terms])
-
-
-def _entries(indexed: pyo.Param) -> Iterable[Any]:
-    """Return ``indexed[k]`` for each member of its set, without a lookup for each."""
-    return indexed.values() if indexed.mutable else indexed.extract_values_sparse().values()

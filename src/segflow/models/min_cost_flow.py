@@ -69,7 +69,7 @@ def min_cost_flow(
         model.capacity = parameter(model.ARCS, arcs.capacity, mutable=mutable)
 
     # Variables
-    model.flow = flow_variable(model.ARCS, upper=model.component("capacity"))
+    model.flow = flow_variable(model.ARCS, upper=getattr(model, "capacity", None))
     leaving = grouped(model.flow, arcs.tail, nodes)
     entering = grouped(model.flow, arcs.head, nodes)
 

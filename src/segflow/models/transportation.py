@@ -78,7 +78,7 @@ def transportation(
         model.mass = pyo.Param(initialize=mass, mutable=True)
 
     # Variables
-    model.flow = flow_variable(model.ARCS, upper=model.component("capacity"))
+    model.flow = flow_variable(model.ARCS, upper=getattr(model, "capacity", None))
     leaving = grouped(model.flow, arcs.tail, sources)
     entering = grouped(model.flow, arcs.head, targets)
 

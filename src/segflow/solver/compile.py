@@ -12,6 +12,7 @@ import pandas as pd
 import pyomo.environ as pyo
 from pyomo.common.errors import InfeasibleConstraintException, PyomoException
 from pyomo.common.gc_manager import PauseGC
+from pyomo.core.base.component_namer import index_repr
 from pyomo.repn.plugins.standard_form import BoundType, LinearStandardFormCompiler, StandardFormFormat
 
 from segflow.errors import InputError, SolverError
@@ -81,7 +82,15 @@ def compile_model(model: Any) -> CompiledModel:
 
 def names_of(components: list[Any]) -> pd.Index:
     """Return Pyomo's names of some variables or constraints, such as ``"flow[0,1]"``."""
-    return pd.Index([component.name for component in components], dtype=object)
+    name_of_parent: dict[int, str] = {}  # Pyomo would work it out again for each member
+    names = []
+    for component in components:
+        parent = component.parent_component()
+        if id(parent) not in name_of_parent:
+            name_of_parent[id(parent)] = parent.name
+        prefix = name_of_parent[id(parent)]
+        names.append(prefix if parent is component else prefix + index_repr(component.index()))
+    return pd.Index(names, dtype=object)
 
 
 def values_for(values: np.ndarray, present: list[Any], wanted: Iterable[Any]) -> np.ndarray:
