@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from segflow.solver.options import SolverOptions as SolverOptions
     from segflow.solver.solution import Solution as Solution
     from segflow.solver.solve import solve as solve
+    from segflow.solver.sweep import sweep as sweep
     from segflow.tables.customer_table import customer_table as customer_table
     from segflow.tables.read import read_table as read_table
     from segflow.tables.read_baskets import read_baskets as read_baskets
@@ -66,6 +67,7 @@ _HOMES = {
     "solver.options": ["SolverOptions"],
     "solver.solution": ["Solution"],
     "solver.solve": ["solve"],
+    "solver.sweep": ["sweep"],
     "tables.customer_table": ["customer_table"],
     "tables.read": ["read_table"],
     "tables.read_baskets": ["read_baskets"],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from itertools import islice
+from typing import Any
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -18,12 +19,26 @@ class InputError(SegflowError, ValueError):
 class SolverError(SegflowError):
     """No certified optimum was found.
 
-    ``status`` is ``"infeasible"``, ``"unbounded"``, ``"time_limit"``, ``"iteration_limit"`` or ``"failed"``.
+    Attributes
+    ----------
+    status
+        ``"infeasible"``, ``"unbounded"``, ``"time_limit"``, ``"iteration_limit"`` or ``"failed"``.
+    best
+        When a model with integer variables reaches a limit: the best :class:`Solution` so far, or None.
+    conflict
+        When a problem is infeasible: the names of constraints and bounds that cannot hold together.
     """
 
-    def __init__(self, message: str, status: str = "failed") -> None:
+    def __init__(self, message: str, status: str = "failed", *, conflict: Iterable[str] = (), best: Any = None) -> None:
         super().__init__(message)
         self.status = status
+        self.conflict = list(conflict)
+        self.best = best
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether the solve was stopped by a limit, and might have succeeded without it."""
+        return self.status in ("time_limit", "iteration_limit")
 
 
 def printable(text: object) -> str:

@@ -170,6 +170,14 @@ def test_loose_tolerances_cannot_make_the_answer_wrong():
     assert cost is None or cost == pytest.approx(sf.emd_1d(x, y), rel=1e-9)
 
 
+@pytest.mark.parametrize(("name", "value"), [("simplex_iteration_limit", 2), ("time_limit", 0.0)])
+def test_a_raw_limit_is_named_when_it_is_reached(name, value):
+    x, y = np.random.default_rng(0).random((2, 30))
+    options = sf.SolverOptions(iteration_limit=10**6, time_limit=600, highs={name: value})
+    with pytest.raises(sf.SolverError, match=rf"highs\['{name}'\]={value}"):
+        sf.emd(x, y, formulation="transportation", options=options)
+
+
 def test_the_log_is_printed_on_request(capsys):
     sf.solve(halves(), sf.SolverOptions(log=True))
     assert "Optimal" in capsys.readouterr().out
@@ -206,3 +214,57 @@ def test_glpsol_solves_the_export(tmp_path, suffix, flag):
     dantzig().write(str(path), io_options={"symbolic_solver_labels": True, **extra})
     subprocess.run(["glpsol", flag, path, "-o", tmp_path / "answer"], check=True, capture_output=True)
     assert "total_cost = 153.675 (MINimum)" in (tmp_path / "answer").read_text()
+
+
+def test_the_dual_of_a_deactivated_constraint_is_gone():
+    model = halves()
+    model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
+    model.detour = pyo.Constraint(expr=model.flow[0, 1] >= 0.25)
+    sf.solve(model)
+    assert model.dual[model.detour] == 2
+    model.detour.deactivate()
+    sf.solve(model)
+    assert model.detour not in model.dual
+
+
+def test_with_variables_on_both_sides_the_dual_is_for_one_more_unit_on_the_larger_or_the_right_side():
+    def objective_and_dual(rule):
+        model = halves()
+        model.link = pyo.Constraint(rule=rule)
+        solution = sf.solve(model)
+        return solution.objective, solution.duals["link"]
+
+    base, dual = objective_and_dual(lambda m: m.flow[0, 1] >= m.flow[0, 0])
+    loosened, _ = objective_and_dual(lambda m: m.flow[0, 1] + 0.125 >= m.flow[0, 0])
+    assert dual == (loosened - base) / 0.125 == -1
+    base, dual = objective_and_dual(lambda m: m.flow[0, 1] == m.flow[0, 0])
+    shifted, _ = objective_and_dual(lambda m: m.flow[0, 1] == m.flow[0, 0] + 0.125)
+    assert dual == (shifted - base) / 0.125 == 1
+
+
+def test_tables_have_a_column_for_each_index():
+    model = sf.models.transportation([4, 6], [5, 5], [[1, 3], [2, 2]], balance="surplus", sources="ab", targets="xy")
+    model.DAYS = pyo.RangeSet(2)
+    model.stock = pyo.Var(model.DAYS, model.TARGETS, ["new"], bounds=(1, 2))
+    model.total_cost.expr += sum(model.stock.values())
+    model.floor = pyo.Constraint(expr=model.flow["a", "y"] >= 1)
+    solution = sf.solve(model)
+    assert solution.table(model.flow).to_dict("list") == {
+        "source": ["a", "a", "b", "b"],
+        "target": ["x", "y", "x", "y"],
+        "value": [3, 1, 2, 4],
+    }
+    assert list(solution.table(model.stock)) == ["DAYS", "target", "index", "value"]
+    assert solution.table(model.floor).to_dict("list") == {"dual": [2]}
+    assert list(solution.table(model.demand_balance)) == ["target", "dual"]
+    with pytest.raises(sf.InputError, match="variable or a constraint"):
+        solution.table(model.cost)
+
+
+def test_a_large_linear_program_comes_back_from_its_worker_whole(monkeypatch):
+    monkeypatch.setattr("segflow.solver.lp._WORKER_COLUMNS", 0)
+    solution = sf.solve(linear_program([3, 5], [[1, 0], [0, 2], [3, 2]], [4, 12, 18]), ranging=True)
+    assert solution.objective == solution.bound == pytest.approx(36)
+    assert solution.ranging.costs["upper"].tolist() == pytest.approx([7.5, np.inf])
+    with pytest.raises(sf.SolverError, match="unbounded"):
+        sf.solve(linear_program([1, 1], [[1, 0]], [1]))

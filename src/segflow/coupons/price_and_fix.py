@@ -19,8 +19,8 @@ from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationPro
 from segflow.coupons.greedy import repair_and_fill
 from segflow.coupons.lagrangian import Prices, Relaxation, minimize_bound, solve_relaxation
 from segflow.errors import SolverError
+from segflow.solver.branch_and_bound import branch_and_bound
 from segflow.solver.compile import build_and_compile, values_for
-from segflow.solver.mip import branch_and_bound
 from segflow.solver.options import NETWORK_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
@@ -218,6 +218,7 @@ def _solve_mip(problem: AllocationProblem, tracker: Tracker) -> tuple[np.ndarray
     model, compiled = build_and_compile(problem.build_model, tracker)
     max_nodes = _NODES_TIMES_CANDIDATES // problem.n_candidates + 1
     variable_sizes = np.ones(problem.n_candidates)
-    x, lower_bound = branch_and_bound(compiled.program, compiled.integer, variable_sizes, tracker, nodes=max_nodes)
+    search = branch_and_bound(compiled.program, compiled.integer, variable_sizes, tracker, nodes=max_nodes)
+    x = np.zeros(len(compiled.variables)) if search.x is None else search.x  # printing nothing is always feasible
     plan = values_for(x, compiled.variables, model.give.values()) > 0.5
-    return plan, -lower_bound  # the compiled program minimizes the negated value
+    return plan, -search.bound  # the compiled program minimizes the negated value

@@ -24,10 +24,13 @@ def _imbalance(problem: Problem, plan: Plan) -> float:
     sources, targets = problem.shape
     oversent = np.bincount(plan.source, plan.flow, sources) - problem.supply
     overreceived = np.bincount(plan.target, plan.flow, targets) - problem.demand
-    excess = np.concatenate([oversent, overreceived])
-    if problem.mass is not None:
-        excess = np.append(np.maximum(excess, 0), plan.flow.sum() - problem.mass)
-    return float(np.abs(excess).max() / (problem.supply.sum() or 1.0))
+    if problem.supply_may_be_left:
+        oversent = np.maximum(oversent, 0)
+    if problem.demand_may_go_unmet:
+        overreceived = np.maximum(overreceived, 0)
+    off_total = 0.0 if problem.mass is None else plan.flow.sum() - problem.mass
+    worst = max(np.abs(oversent).max(), np.abs(overreceived).max(), abs(off_total))
+    return float(worst / (problem.supply.sum() or 1.0))
 
 
 def _sorted_by_arc(plan: Plan, targets: int) -> Plan:

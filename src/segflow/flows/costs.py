@@ -1,36 +1,16 @@
 """The cost of every arc, read a block at a time: from a matrix, or from points and a metric."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from segflow.errors import InputError, check_choice
-from segflow.support.checks import LARGEST
-
-METRICS = [
-    "braycurtis",
-    "canberra",
-    "chebyshev",
-    "cityblock",
-    "correlation",
-    "cosine",
-    "dice",
-    "euclidean",
-    "hamming",
-    "jaccard",
-    "jensenshannon",
-    "mahalanobis",
-    "minkowski",
-    "rogerstanimoto",
-    "russellrao",
-    "seuclidean",
-    "sokalsneath",
-    "sqeuclidean",
-    "yule",
-]
+from segflow.flows.arc_values import SparseValues
+from segflow.flows.metrics import Metric, NamedMetric, metric_for
+from segflow.models.arcs import Arcs
+from segflow.models.inputs import arcs_of_matrix
 
 BlockReader = Callable[[slice], np.ndarray]
 
@@ -63,6 +43,9 @@ class MatrixCosts:
     def dense(self) -> np.ndarray:
         return self.matrix
 
+    def arcs(self) -> Arcs:
+        return arcs_of_matrix(self.matrix)
+
     def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.matrix[rows, columns]
 
@@ -90,25 +73,16 @@ class PointCosts:
 
     a: np.ndarray
     b: np.ndarray
-    metric: str
-    parameters: dict[str, np.ndarray] = field(default_factory=dict)
+    metric: Metric
 
     @classmethod
-    def between(cls, a: np.ndarray, b: np.ndarray, metric: str) -> "PointCosts":
-        """Estimate the metric's parameters once, from all points, as ``cdist`` would."""
-        check_choice("metric", metric, METRICS)
-        parameters = {}
-        if metric == "seuclidean":
-            parameters["V"] = np.var(np.vstack([a, b]), axis=0, ddof=1)
-        elif metric == "mahalanobis":
-            covariance = np.atleast_2d(np.cov(np.vstack([a, b]).T))
-            deviations = np.sqrt(np.diag(covariance))
-            if not deviations.all() or np.linalg.matrix_rank(covariance / np.outer(deviations, deviations)) < len(
-                deviations
-            ):
-                raise InputError("metric 'mahalanobis' needs coordinates that vary independently. Drop the others.")
-            parameters["VI"] = np.linalg.inv(covariance).T.copy()
-        return cls(np.array(a, order="C"), np.array(b, order="C"), metric, parameters)
+    def between(cls, a: np.ndarray, b: np.ndarray, metric: Any, power: float = 1.0) -> "PointCosts":
+        """Check the metric, and copy the points."""
+        return cls(np.array(a, order="C"), np.array(b, order="C"), metric_for(a, b, metric, power))
+
+    def is_metric(self, *names: str, power: float = 1.0) -> bool:
+        """Tell whether the cost is one of these metrics of SciPy's, to this power."""
+        return isinstance(self.metric, NamedMetric) and self.metric.name in names and self.metric.power == power
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -116,7 +90,7 @@ class PointCosts:
 
     @property
     def transposed(self) -> "PointCosts":
-        return replace(self, a=self.b, b=self.a)
+        return PointCosts(self.b, self.a, self.metric.reversed())
 
     def subset(self, rows: np.ndarray, columns: np.ndarray) -> "PointCosts":
         return replace(self, a=self.a[rows], b=self.b[columns])
@@ -124,10 +98,13 @@ class PointCosts:
     def block_reader(self, columns: np.ndarray) -> BlockReader:
         """Return a function from a slice of rows to a new block, with the given columns."""
         targets = self.b[columns]
-        return lambda rows: self._distances(self.a[rows], targets)
+        return lambda rows: self.metric(self.a[rows], targets)
 
     def dense(self) -> np.ndarray:
-        return self._distances(self.a, self.b)
+        return self.metric(self.a, self.b)
+
+    def arcs(self) -> Arcs:
+        return arcs_of_matrix(self.dense())
 
     def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         # cdist has no paired form, and these must be the very numbers that the blocks hold.
@@ -135,7 +112,7 @@ class PointCosts:
         costs = np.empty(len(a))
         for start in range(0, len(a), _PAIRS_AT_ONCE):
             some = slice(start, start + _PAIRS_AT_ONCE)
-            costs[some] = self._distances(a[some], b[some]).diagonal()
+            costs[some] = self.metric(a[some], b[some]).diagonal()
         return costs
 
     def source_coordinates(self) -> np.ndarray:
@@ -149,15 +126,22 @@ class PointCosts:
         """Number the sources, with one number for those that are known to be interchangeable."""
         return np.unique(self.a, axis=0, return_inverse=True)[1].ravel()
 
-    def _distances(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            block = cdist(a, b, self.metric, **self.parameters)
-        if not block.max() <= LARGEST:
-            raise InputError(
-                f"metric {self.metric!r} gives no usable distance for some of the points, as happens with a zero "
-                "vector, a constant coordinate or huge values. Drop those points, or choose another metric."
-            )
-        return block
+
+@dataclass(frozen=True)
+class SparseCosts:
+    """The costs of a few arcs among many pairs. They are always solved as one model, so they are never priced."""
+
+    listed: SparseValues
+
+    def arcs(self) -> Arcs:
+        return Arcs(self.listed.tail, self.listed.head, self.listed.values)
+
+    def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.listed[rows, columns]
+
+    def has_more_arcs(self, limit: int) -> bool:
+        return len(self.listed.values) > limit
 
 
 Costs = MatrixCosts | PointCosts
+"""Costs that can be read a block at a time."""

@@ -1,17 +1,24 @@
 """The Earth Mover's Distance between weighted values or points."""
 
+from typing import Any
+
+import numpy as np
 from numpy.typing import ArrayLike
 
-from segflow.errors import check_choice
+from segflow.errors import InputError, check_choice
 from segflow.flows.answer_check import checked
-from segflow.flows.costs import PointCosts
+from segflow.flows.arc_values import Nodes, read_limits
+from segflow.flows.costs import Costs, MatrixCosts, PointCosts
 from segflow.flows.formulations import lattice
 from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
+from segflow.flows.metrics import check_power, raised
 from segflow.flows.problem import Problem
 from segflow.flows.result import Transport, labelled
 from segflow.flows.samples import samples
+from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
+from segflow.support.checks import labels_of, numbers
 
 FORMULATIONS = ("auto", "transportation", "line", "grid", "columns")
 
@@ -22,7 +29,10 @@ def emd(
     a_weights: ArrayLike | None = None,
     b_weights: ArrayLike | None = None,
     *,
-    metric: str = "euclidean",
+    metric: Any = "euclidean",
+    p: float = 1,
+    mass: float | None = None,
+    capacity: Any = None,
     formulation: str = "auto",
     options: SolverOptions | None = None,
 ) -> Transport:
@@ -38,7 +48,15 @@ def emd(
     a_weights, b_weights
         A weight for each; equal by default. Each side is scaled to sum to 1.
     metric
-        A name that ``scipy.spatial.distance.cdist`` knows.
+        The distance between points: a name that ``scipy.spatial.distance.cdist`` knows, a ready matrix of shape
+        ``(n, m)``, or a function. The function takes two blocks of points, of shape ``(k, d)`` and ``(l, d)``, and
+        returns their distances, of shape ``(k, l)``. A distance of ``inf`` forbids a pair.
+    p
+        The cost of an arc is its distance to this power. ``result.distance`` is the ``p``-th root of the cost.
+    mass
+        Move only this share of the weight, between 0 and 1, wherever that is cheapest.
+    capacity
+        The largest share of the weight that one pair may carry: one number, or one for each pair.
     formulation
         ``"transportation"``, ``"line"``, ``"grid"``, ``"columns"``, or ``"auto"`` for the fastest that is exact.
 
@@ -56,17 +74,39 @@ def emd(
     """
     tracker = Tracker(options)
     check_choice("formulation", formulation, FORMULATIONS)
+    p = check_power(p)
     a, b = samples(a_values, b_values, a_weights, b_weights)
-    costs = PointCosts.between(a.points, b.points, metric)
+    nodes = Nodes((len(a.points), len(b.points)), labels_of(a_values), labels_of(b_values))
     supply, demand = a.shares(), b.shares()
-    problem = Problem(supply.astype(float), demand.astype(float), costs)
+    problem = Problem(
+        supply=supply.astype(float),
+        demand=demand.astype(float),
+        costs=_ground_costs(a.points, b.points, metric, p, nodes),
+        capacity=read_limits("capacity", capacity, nodes, default=np.inf),
+        mass=_checked_mass(mass),
+    )
 
-    grid = choose_lattice(costs, formulation)
+    grid = choose_lattice(problem, formulation)
     if grid is None:
         formulation = choose_arc_formulation(problem, formulation)
         answer = solve_on_arcs(problem, formulation, tracker)
     else:
         if formulation == "auto":
             formulation = "line" if len(grid.axes) == 1 else "grid"
-        answer = checked(problem, lattice.solve(grid, costs, supply, demand, tracker))
-    return labelled(problem, answer, tracker.stats(formulation))
+        answer = checked(problem, lattice.solve(grid, problem.costs, supply, demand, tracker))
+    return labelled(problem, answer, tracker.stats(formulation), p)
+
+
+def _ground_costs(a: np.ndarray, b: np.ndarray, metric: Any, p: float, nodes: Nodes) -> Costs:
+    if isinstance(metric, str) or callable(metric) or not hasattr(metric, "__len__"):
+        return PointCosts.between(a, b, metric, p)
+    return MatrixCosts(raised("metric", inputs.costs("metric", nodes.in_order("metric", metric), nodes.shape), p))
+
+
+def _checked_mass(mass: Any) -> float | None:
+    if mass is None:
+        return None
+    share = numbers("mass", mass, signed=False)
+    if share.ndim or share > 1:
+        raise InputError(f"mass must be one share from 0 to 1, since each side's weights are scaled to 1, not {mass}.")
+    return float(share)

@@ -1,16 +1,19 @@
 """The Earth Mover's Distance between every pair of many histograms."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, listing
-from segflow.flows.costs import PointCosts
+from segflow.flows.costs import Costs, MatrixCosts, PointCosts
 from segflow.flows.formulations.batch import Batch
 from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
+from segflow.flows.metrics import NamedMetric, check_power, raised
 from segflow.flows.problem import Problem
 from segflow.flows.samples import points, shares
-from segflow.models.inputs import arcs_of_matrix
+from segflow.models import inputs
 from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
@@ -20,28 +23,35 @@ MAX_HISTOGRAMS = 5_000
 
 _MOST_BATCH_ARCS = 20_000  # beyond this, generating columns for each pair beats solving one model again
 _BLOCKS_AT_ONCE = 16  # whose flows are held in memory together
-_ZERO_DISTANCE = 1e-12
+_ZERO_DISTANCE = 1e-12  # of the largest cost
+_LARGEST_AMBIGUOUS_MATRIX = 3  # a few points can have coordinates that look like their distances by chance
 
 
 def emd_matrix(
     histograms: ArrayLike,
-    positions: ArrayLike,
+    positions: ArrayLike | None = None,
     *,
-    metric: str = "euclidean",
+    others: ArrayLike | None = None,
+    cost: ArrayLike | None = None,
+    metric: Any = "euclidean",
+    p: float = 1,
     options: SolverOptions | None = None,
 ) -> pd.DataFrame:
-    """Return the Earth Mover's Distance between every pair of rows.
+    """Return the Earth Mover's Distance from each row to each other row, or to each row of ``others``.
 
-    The model is built and loaded once, and solved again with each pair's amounts.
+    Each entry is the ``cost`` that :func:`emd` gives, so no root is taken. The model is built and loaded once, and
+    solved again with each pair's amounts.
 
     Parameters
     ----------
-    histograms
+    histograms, others
         A row for each histogram, which is scaled to sum to 1. A DataFrame's index labels the result.
     positions
         The place of each bin: values ``(k,)`` or points ``(k, d)``.
-    metric
-        A name that ``scipy.spatial.distance.cdist`` knows.
+    cost
+        In place of ``positions``, the distance from each bin to each bin, of shape ``(k, k)``.
+    metric, p
+        The distance between positions and its power, as in :func:`emd`.
 
     Examples
     --------
@@ -52,43 +62,96 @@ def emd_matrix(
     2  3.0  1.0  0.0
     """
     tracker = Tracker(options)
-    places = points("positions", aligned("positions", positions, labels_of(histograms, 1), "histograms"))
-    counts = numbers("histograms", histograms, signed=False)
-    if counts.ndim != 2 or counts.shape[1] != len(places) or not 0 < len(counts) <= MAX_HISTOGRAMS:
+    bins = labels_of(histograms, 1)
+    costs = _bin_costs(positions, cost, metric, check_power(p), bins)
+    a, a_labels = _histograms("histograms", histograms, costs.shape[0])
+    if others is None:
+        return pd.DataFrame(_among(a, costs, tracker), a_labels, a_labels)
+    b, b_labels = _histograms("others", aligned("others", others, bins, "histograms", axis=1), costs.shape[0])
+    first, second = np.indices((len(a), len(b))).reshape(2, -1)
+    distances = _distances(costs, np.vstack([a, b]), first, len(a) + second, tracker)
+    return pd.DataFrame(distances.reshape(len(a), len(b)), a_labels, b_labels)
+
+
+def _bin_costs(positions: Any, cost: Any, metric: Any, p: float, bins: pd.Index | None) -> Costs:
+    if (positions is None) == (cost is None):
+        raise InputError("Give either positions, the place of each bin, or cost, the distances between the bins.")
+    if cost is not None:
+        if not isinstance(metric, str) or metric != "euclidean":
+            raise InputError("metric applies to positions, and cost holds the distances already. Leave one out.")
+        count = len(cost) if np.ndim(cost) else 0
+        in_order = aligned("cost", aligned("cost", cost, bins, "histograms"), bins, "histograms", axis=1)
+        return MatrixCosts(raised("cost", inputs.costs("cost", in_order, (count, count)), p))
+    given = points("positions", positions)
+    is_square = given.shape[0] == given.shape[1] > _LARGEST_AMBIGUOUS_MATRIX
+    if is_square and np.allclose(given, given.T, atol=0) and _has_zero_diagonal(given):
         raise InputError(
-            f"histograms must have 1 to {MAX_HISTOGRAMS:,} rows and a column for each of the {len(places)} positions, "
+            "positions looks like a matrix of distances: it is symmetric, and zero on its diagonal. Pass it as cost=. "
+            "If it does hold coordinates, pass cost=scipy.spatial.distance.cdist(positions, positions)."
+        )
+    places = points("positions", aligned("positions", positions, bins, "histograms"))
+    return PointCosts.between(places, places, metric, p)
+
+
+def _histograms(name: str, table: Any, bins: int) -> tuple[np.ndarray, pd.Index]:
+    """Return the rows as shares, and their labels."""
+    counts = numbers(name, table, signed=False)
+    if counts.ndim != 2 or counts.shape[1] != bins or not 0 < len(counts) <= MAX_HISTOGRAMS:
+        raise InputError(
+            f"{name} must have 1 to {MAX_HISTOGRAMS:,} rows and a column for each of the {bins} bins, "
             f"but has shape {counts.shape}."
         )
-    labels = pd.RangeIndex(len(counts)) if labels_of(histograms) is None else labels_of(histograms)
+    labels = pd.RangeIndex(len(counts)) if labels_of(table) is None else labels_of(table)
     if not counts.any(axis=1).all():
-        raise InputError(f"histograms is all zero in the rows {listing(labels[~counts.any(axis=1)])}. Drop them.")
-    costs = PointCosts.between(places, places, metric)
-    # The diagonal is zero, except under the few metrics by which a point is at a distance from itself.
-    bins = np.arange(len(places))
-    needs_diagonal = costs.pairs(bins, bins).max() > _ZERO_DISTANCE
-    first, second = np.triu_indices(len(counts), k=0 if needs_diagonal else 1)
-    matrix = np.zeros((len(counts), len(counts)))
+        raise InputError(f"{name} is all zero in the rows {listing(labels[~counts.any(axis=1)])}. Drop them.")
+    return shares(counts), labels
+
+
+def _among(histograms: np.ndarray, costs: Costs, tracker: Tracker) -> np.ndarray:
+    """Solve every pair of rows, apart from those whose answer follows from the costs."""
+    if isinstance(costs, PointCosts) and isinstance(costs.metric, NamedMetric):
+        bins = np.arange(costs.shape[0])
+        is_symmetric, staying_is_free = True, costs.pairs(bins, bins).max() <= _ZERO_DISTANCE
+    else:
+        matrix = costs.dense()
+        is_symmetric = bool((matrix == matrix.T).all())
+        staying_is_free = not matrix.diagonal().any() and (matrix >= 0).all()
+    wanted = np.ones((len(histograms), len(histograms)), bool)
+    if is_symmetric:
+        wanted = np.triu(wanted)
+    if staying_is_free:
+        np.fill_diagonal(wanted, False)
+
+    first, second = np.nonzero(wanted)
+    distances = np.zeros(wanted.shape)
     if len(first):
-        matrix[first, second] = matrix[second, first] = _distances(costs, shares(counts), first, second, tracker)
-    return pd.DataFrame(matrix, labels, labels)
+        distances[first, second] = _distances(costs, histograms, first, second, tracker)
+    if is_symmetric:
+        distances[second, first] = distances[first, second]
+    return distances
+
+
+def _has_zero_diagonal(matrix: np.ndarray) -> bool:
+    return bool(np.abs(matrix.diagonal()).max() <= _ZERO_DISTANCE * np.abs(matrix).max())
 
 
 def _distances(
-    costs: PointCosts, histograms: np.ndarray, first: np.ndarray, second: np.ndarray, tracker: Tracker
+    costs: Costs, histograms: np.ndarray, first: np.ndarray, second: np.ndarray, tracker: Tracker
 ) -> np.ndarray:
     """Return the distance from each ``first`` row to its ``second`` row."""
-    lattice = choose_lattice(costs, "auto")
-    if lattice is not None:
+    bins = costs.shape[0]
+    lattice = choose_lattice(Problem(histograms[0], histograms[0], costs), "auto")
+    if lattice is not None and isinstance(costs, PointCosts):
         if lattice.size == 1:
             return np.zeros(len(first))
         histograms = lattice.histogram(lattice.cells(costs.a), histograms)
         batch = Batch(neighbor_arcs(lattice.axes), lattice.size, len(first), tracker, bipartite=False)
-    elif costs.has_more_arcs(_MOST_BATCH_ARCS):
+    elif bins**2 <= _MOST_BATCH_ARCS and len(arcs := costs.arcs()) == bins**2:
+        batch = Batch(arcs, bins, len(first), tracker, bipartite=True)
+    else:  # too many arcs, or missing ones, which may make a pair infeasible
         rows = histograms.astype(float)
         problems = (Problem(rows[i], rows[j], costs) for i, j in zip(first, second, strict=True))
         return np.array([_distance_by_columns(problem, tracker) for problem in problems])
-    else:
-        batch = Batch(arcs_of_matrix(costs.dense(), None), len(costs.a), len(first), tracker, bipartite=True)
 
     step = _BLOCKS_AT_ONCE * batch.copies
     distances = []

@@ -4,20 +4,25 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from segflow import models
 from segflow.errors import SolverError
+from segflow.flows.network import Network
 from segflow.flows.problem import Problem
 from segflow.models.arcs import Arcs, concatenate
 from segflow.models.inputs import total
 from segflow.solver.certificate import ROUNDING
 from segflow.solver.compile import build_and_compile, values_for
+from segflow.solver.conflict import find_conflict
+from segflow.solver.diagnosis import conflict_error, conflict_names
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 _NAMED_NODES = 8
+_MOST_CONFLICT_ARCS = 1_000_000  # in a model that is built only to find a conflict
 
 
 @contextmanager
@@ -32,26 +37,60 @@ def explained(explain: Callable[[], SolverError]) -> Iterator[None]:
 
 
 def explain_transport(problem: Problem, arcs: Arcs, tracker: Tracker) -> SolverError:
-    """Describe the shortfall of a transportation problem on the given arcs."""
+    """Describe why a transportation problem is infeasible. The arcs deliver as much as all arcs would."""
+    is_small = not problem.costs.has_more_arcs(_MOST_CONFLICT_ARCS)
+    conflict = _conflict(partial(problem.model, problem.arcs(), mutable=False), tracker) if is_small else []
+    if problem.lower is not None:
+        return _lower_bounds_error(conflict)
     sources, targets = problem.names()
     net_supply = np.concatenate([problem.supply, -problem.demand])
     network = replace(arcs, head=arcs.head + len(sources))
-    return explain_network(net_supply, network, sources + targets, problem.mass, tracker)
+    return _shortfall_error(net_supply, network, sources + targets, problem.total_flow, conflict, tracker)
 
 
-def explain_network(
-    net_supply: np.ndarray, arcs: Arcs, names: Sequence[Hashable], mass: float | None, tracker: Tracker
+def explain_network(network: Network, tracker: Tracker) -> SolverError:
+    """Describe why a min-cost-flow problem is infeasible."""
+    conflict = _conflict(partial(network.model, mutable=False), tracker)
+    if network.arcs.lower_bounds().any():
+        return _lower_bounds_error(conflict)
+    net_supply = network.net_supply
+    required = min(total(net_supply[net_supply > 0]), -total(net_supply[net_supply < 0]))
+    return _shortfall_error(net_supply, network.arcs, network.names(), required, conflict, tracker)
+
+
+def _conflict(build: Callable[[], Any], tracker: Tracker) -> list[str]:
+    try:
+        _, compiled = build_and_compile(build, tracker)
+        conflict = find_conflict(compiled.program, tracker)
+    except SolverError as error:  # the compiler has found the conflict itself, or a limit was reached
+        return error.conflict
+    return [] if conflict is None else conflict_names(conflict, compiled)
+
+
+def _lower_bounds_error(conflict: list[str]) -> SolverError:
+    """With lower bounds there may be no flow at all, so there is no shortfall to tell of."""
+    if conflict:
+        return conflict_error(conflict)
+    return SolverError("The problem is infeasible. Relax the lower bounds, or add arcs or capacity.", "infeasible")
+
+
+def _shortfall_error(
+    net_supply: np.ndarray,
+    arcs: Arcs,
+    names: Sequence[Hashable],
+    required: float,
+    conflict: list[str],
+    tracker: Tracker,
 ) -> SolverError:
-    """Describe the shortfall of a min-cost-flow problem."""
     left = _left_at_maximum_flow(net_supply, arcs, tracker)
     unmet, stuck = np.where(net_supply < 0, left, 0), np.where(net_supply > 0, left, 0)
-    total_demand = -total(net_supply[net_supply < 0])
-    required = total_demand if mass is None else mass
+    delivered = -total(net_supply[net_supply < 0]) - total(unmet)
     return SolverError(
-        f"The problem is infeasible: the arcs deliver at most {total_demand - total(unmet):.10g} of {required:.10g}. "
+        f"The problem is infeasible: the arcs deliver at most {delivered:.10g} of {required:.10g}. "
         f"Even then, demand cannot be served at {_largest(unmet, names)}, and supply is stuck at "
         f"{_largest(stuck, names)}. Add arcs or capacity, or move less.",
         "infeasible",
+        conflict=conflict,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,13 @@ import pyomo.environ as pyo
 
 from segflow import models
 from segflow.errors import InputError
-from segflow.flows.costs import Costs
+from segflow.flows.arc_values import ArcValues, SparseValues
 from segflow.flows.north_west_corner import Plan
 from segflow.models import inputs
 from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
 from segflow.solver.compile import pyomo_lock, set_values
+from segflow.solver.restricted import mark_restricted
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,13 @@ class Problem:
 
     supply: np.ndarray
     demand: np.ndarray
-    costs: Costs
-    capacity: np.ndarray | None = None
+    costs: Any  # Costs, or SparseCosts under the "transportation" formulation
+    capacity: ArcValues | None = None
     mass: float | None = None
     sources: pd.Index | None = None
     targets: pd.Index | None = None
+    balance: str = "exact"
+    lower: SparseValues | None = None  # of the arcs that have a positive one
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -37,7 +41,17 @@ class Problem:
     @property
     def total_flow(self) -> float:
         """The amount that every plan moves."""
-        return float(self.supply.sum()) if self.mass is None else self.mass
+        if self.mass is not None:
+            return self.mass
+        return float(self.demand.sum() if self.balance == "surplus" else self.supply.sum())
+
+    @property
+    def supply_may_be_left(self) -> bool:
+        return self.balance == "surplus" or self.mass is not None
+
+    @property
+    def demand_may_go_unmet(self) -> bool:
+        return self.balance == "shortage" or self.mass is not None
 
     def check_fits_one_model(self, remedy: str) -> None:
         """Refuse a model of all arcs that would be past the size limit."""
@@ -51,11 +65,18 @@ class Problem:
     def arcs(self) -> Arcs:
         """List all arcs, sorted by source and then by target."""
         self.check_fits_one_model("A result's plan, duals and solved_model need no such model.")
-        return inputs.arcs_of_matrix(self.costs.dense(), self.capacity)
+        return self.with_bounds(self.costs.arcs())
 
-    def with_capacities(self, arcs: Arcs) -> Arcs:
-        """Look up the capacities of some arcs."""
-        return arcs if self.capacity is None else replace(arcs, capacity=self.capacity[arcs.tail, arcs.head])
+    def with_bounds(self, arcs: Arcs) -> Arcs:
+        """Look up the capacities and the lower bounds of some arcs."""
+        capacity = None if self.capacity is None else self.capacity[arcs.tail, arcs.head]
+        lower = None if self.lower is None else self.lower[arcs.tail, arcs.head]
+        return replace(arcs, capacity=capacity, lower=lower)
+
+    def required_arcs(self) -> Arcs:
+        """List the arcs that have a positive lower bound."""
+        lower = self.lower or SparseValues.constant(self.shape, 0.0)
+        return self.with_bounds(Arcs(lower.tail, lower.head, self.costs.pairs(lower.tail, lower.head)))
 
     def names(self) -> tuple[list[Hashable], list[Hashable]]:
         """Name the sources and the targets as the model does."""
@@ -66,7 +87,14 @@ class Problem:
     def model(self, arcs: Arcs, *, mutable: bool = True) -> pyo.ConcreteModel:
         """Build the transportation model on the given arcs."""
         return models.transportation(
-            self.supply, self.demand, arcs, mass=self.mass, sources=self.sources, targets=self.targets, mutable=mutable
+            self.supply,
+            self.demand,
+            arcs,
+            balance=self.balance,
+            mass=self.mass,
+            sources=self.sources,
+            targets=self.targets,
+            mutable=mutable,
         )
 
 
@@ -76,10 +104,13 @@ class ModelRecipe:
 
     build: Callable[[], pyo.ConcreteModel]
     flows: np.ndarray
+    is_restricted: bool = False  # to some of the problem's arcs or nodes
 
     def __call__(self) -> pyo.ConcreteModel:
         with pyomo_lock():
             model = self.build()
+        if self.is_restricted:
+            mark_restricted(model)
         set_values(model.flow.values(), self.flows)
         return model
 

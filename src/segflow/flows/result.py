@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
+from scipy import sparse
 
 from segflow.flows.costs import PointCosts
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.problem import Answer, ModelRecipe, Problem
 from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
+from segflow.solver.compile import compile_model
 from segflow.solver.options import SolverOptions
-from segflow.solver.ranging import Ranging
-from segflow.solver.solve import solve
-from segflow.solver.stats import Stats
+from segflow.solver.ranging import ranges_at
+from segflow.solver.solution import Ranging, labelled_ranges
+from segflow.solver.stats import Stats, Tracker
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +29,7 @@ class Transport:
     Attributes
     ----------
     cost
-        The least total cost. For :func:`emd`, the Earth Mover's Distance.
+        The least total cost. For :func:`emd`, the Earth Mover's Distance to the power ``p``.
     plan
         A row for each arc that carries something: ``source``, ``target``, ``flow``.
     supply_duals, demand_duals, mass_dual
@@ -51,7 +53,20 @@ class Transport:
     _build_model: Callable[[], pyo.ConcreteModel] = field()
     _build_solved_model: Callable[[], pyo.ConcreteModel] = field()
     _arc_costs: Callable[[], pd.Series] = field()
+    _flows: Plan = field()
     points: tuple[np.ndarray, np.ndarray] | None = None
+    p: float = 1.0
+
+    @property
+    def distance(self) -> float:
+        """The ``p``-th root of the cost. For :func:`emd` with a metric, this is the Wasserstein distance."""
+        return self.cost if self.p == 1 else self.cost ** (1 / self.p)
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """The plan as a sparse array, with rows in the order of ``supply_duals`` and columns of ``demand_duals``."""
+        shape = len(self.supply_duals), len(self.demand_duals)
+        return sparse.csr_array((self._flows.flow, (self._flows.source, self._flows.target)), shape=shape)
 
     @cached_property
     def model(self) -> pyo.ConcreteModel:
@@ -60,7 +75,7 @@ class Transport:
 
     @cached_property
     def solved_model(self) -> pyo.ConcreteModel:
-        """The model that the formulation gave HiGHS, with its optimal flows."""
+        """The model that the formulation gave HiGHS, with its optimal flows. To make changes, use ``model``."""
         return self._build_solved_model()
 
     @cached_property
@@ -72,10 +87,23 @@ class Transport:
         return (cost - duals).rename("reduced_cost")
 
     def ranging(self, options: SolverOptions | None = None) -> Ranging:
-        """Solve the whole problem as it was given, and return HiGHS's sensitivity ranges for it."""
-        ranges = solve(self._build_model(), options, ranging=True).ranging
-        assert ranges is not None
-        return ranges
+        """Return the ranges of the costs that keep this plan optimal, and of the amounts in which these duals hold."""
+        tracker = Tracker(options)
+        model = self._build_model()  # not self.model, which the caller may have changed
+        compiled = compile_model(model)
+        x = np.array([variable.value for variable in compiled.variables], float)
+        duals = np.array([self._dual_of(constraint, model) for constraint in compiled.constraints], float)
+        program = compiled.program
+        # A constraint with two bounds is two rows, and its dual belongs to the one that its sign fits.
+        fits = np.where(duals > 0, np.isfinite(program.row_lower), np.isfinite(program.row_upper))
+        return labelled_ranges(compiled, ranges_at(program, x, np.where(fits, duals, 0), tracker))
+
+    def _dual_of(self, constraint: Any, model: pyo.ConcreteModel) -> float:
+        family = constraint.parent_component()
+        if family is model.component("total_flow"):
+            return self.mass_dual
+        duals = self.demand_duals if family is model.component("demand_balance") else self.supply_duals
+        return float(duals.iat[family.index_set().ord(constraint.index()) - 1])
 
     def __float__(self) -> float:
         return self.cost
@@ -88,7 +116,7 @@ class Transport:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
-def labelled(problem: Problem, answer: Answer, stats: Stats) -> Transport:
+def labelled(problem: Problem, answer: Answer, stats: Stats, p: float = 1.0) -> Transport:
     """Put the caller's labels on an answer. Adding 0.0 turns a negative zero into zero."""
     n, m = problem.shape
     sources = pd.RangeIndex(n) if problem.sources is None else problem.sources
@@ -109,6 +137,8 @@ def labelled(problem: Problem, answer: Answer, stats: Stats) -> Transport:
         _build_model=partial(_whole_model, problem, answer.plan),
         _build_solved_model=answer.solved_model,
         _arc_costs=partial(arc_costs, problem.arcs, sources, targets),
+        _flows=answer.plan,
+        p=p,
         points=(problem.costs.a, problem.costs.b) if isinstance(problem.costs, PointCosts) else None,
     )
 

@@ -1,29 +1,36 @@
 """The transportation problem, from amounts and a cost matrix."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, check_choice, listing
-from segflow.flows.costs import MatrixCosts
+from segflow.flows.arc_values import ArcValues, Nodes, SparseValues, is_sparse, read_limits, read_sparse
+from segflow.flows.costs import MatrixCosts, SparseCosts
 from segflow.flows.formulations.choice import choose_arc_formulation, solve_on_arcs
 from segflow.flows.problem import Problem
 from segflow.flows.result import Transport, labelled
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
-from segflow.support.checks import aligned, is_default, labels_of
+from segflow.support.checks import is_default, labels_of
+
+_LEAST_MATRIX_DENSITY = 0.02  # sparse costs that fill more of their matrix are read into one
 
 
 def transport(
     supply: ArrayLike | Mapping[Any, float],
     demand: ArrayLike | Mapping[Any, float],
-    cost: ArrayLike,
+    cost: Any,
     *,
-    capacity: ArrayLike | None = None,
+    balance: str = "exact",
+    capacity: Any = None,
+    lower: Any = None,
     mass: float | None = None,
     formulation: str = "auto",
     options: SolverOptions | None = None,
@@ -33,12 +40,16 @@ def transport(
     Parameters
     ----------
     supply, demand
-        Amounts, taken as they are. The totals must agree to 1e-6, relative, unless ``mass`` is given.
+        Amounts, taken as they are. pandas objects and dicts are matched by label, and the result keeps the labels.
     cost
-        Cost of one unit, a row for each source and a column for each target. ``inf`` means that there is no such arc.
-        pandas objects and dicts are matched by label, and the result keeps the labels.
-    capacity
-        Most that an arc carries: one number, or one for each arc.
+        The cost of one unit: a matrix with a row for each source, a SciPy sparse matrix, a dict by
+        ``(source, target)``, or a dict of dicts. Where a cost is ``inf`` or absent, there is no arc.
+    balance
+        ``"exact"`` if the totals agree. With ``"surplus"``, every demand is met and supply may be left. With
+        ``"shortage"``, all supply is sent and demand may go unmet.
+    capacity, lower
+        The most and the least that an arc carries: one number for all arcs, or any of the forms of ``cost``. An arc
+        that is absent from them has no such bound.
     mass
         Move only this much, from and to wherever it is cheapest.
     formulation
@@ -60,29 +71,57 @@ def transport(
         raise InputError(f"formulation {formulation!r} needs positions, not a cost matrix. Use sf.emd.")
     check_choice("formulation", formulation, ("auto", "transportation", "columns"))
     supply, demand = _as_series(supply), _as_series(demand)
-    sources = _node_labels("supply", labels_of(supply), labels_of(cost, 0))
-    targets = _node_labels("demand", labels_of(demand), labels_of(cost, 1))
-    supply, demand, mass = inputs.transport_amounts(supply, demand, mass)
-    shape = len(supply), len(demand)
-    matrix = inputs.costs("cost", _in_node_order("cost", cost, sources, targets), shape)
-    problem = Problem(supply.copy(), demand.copy(), MatrixCosts(matrix), None, mass, sources, targets)
+    cost_labels = (None, None) if is_sparse(cost) else (labels_of(cost, 0), labels_of(cost, 1))
+    sources = _node_labels("supply", labels_of(supply), cost_labels[0])
+    targets = _node_labels("demand", labels_of(demand), cost_labels[1])
+    supply, demand, mass = inputs.transport_amounts(supply, demand, mass, balance)
+    nodes = Nodes((len(supply), len(demand)), sources, targets)
+    costs = _read_costs(cost, nodes, formulation)
+    problem = Problem(supply.copy(), demand.copy(), costs, mass=mass, sources=sources, targets=targets, balance=balance)
     formulation = choose_arc_formulation(problem, formulation)
 
     # The result builds its models later, so it must not share the caller's arrays.
-    problem = replace(problem, costs=MatrixCosts(matrix.copy()))
-    if capacity is not None:
-        capacities = inputs.limits("capacity", _in_node_order("capacity", capacity, sources, targets), shape)
-        problem = replace(problem, capacity=capacities.copy())
+    if not is_sparse(cost):
+        problem = replace(problem, costs=MatrixCosts(problem.costs.matrix.copy()))
+    problem = replace(problem, capacity=read_limits("capacity", capacity, nodes, default=np.inf))
+    problem = _with_lower_bounds(problem, read_limits("lower", lower, nodes, default=0.0))
     answer = solve_on_arcs(problem, formulation, tracker)
     return labelled(problem, answer, tracker.stats(formulation))
 
 
+def _read_costs(cost: Any, nodes: Nodes, formulation: str) -> MatrixCosts | SparseCosts:
+    if not is_sparse(cost):
+        return MatrixCosts(inputs.costs("cost", nodes.in_order("cost", cost), nodes.shape))
+    listed = read_sparse("cost", cost, nodes, default=np.inf)
+    entries = math.prod(nodes.shape)
+    if formulation == "columns" and entries > inputs.MAX_MATRIX:
+        raise InputError(f'cost has over {inputs.MAX_MATRIX:,} pairs, too many to price. Use formulation="auto".')
+    is_full_enough = _LEAST_MATRIX_DENSITY * entries <= len(listed.values) and entries <= inputs.MAX_MATRIX
+    return MatrixCosts(listed.dense()) if is_full_enough or formulation == "columns" else SparseCosts(listed)
+
+
+def _with_lower_bounds(problem: Problem, lower: ArcValues | None) -> Problem:
+    """List the arcs whose lower bound is positive, and check that they exist and can carry it."""
+    if lower is None:
+        return problem
+    if isinstance(lower, np.ndarray):
+        tail, head = np.nonzero(lower)
+    elif lower.default:  # one number for all arcs
+        arcs = problem.arcs()
+        tail, head = arcs.tail, arcs.head
+    else:
+        tail, head = lower.tail, lower.head
+    problem = replace(problem, lower=SparseValues.of(problem.shape, tail, head, lower[tail, head], 0.0))
+    required, (sources, targets) = problem.required_arcs(), problem.names()
+    for arc in np.flatnonzero(required.cost == np.inf):
+        ends = f"{sources[required.tail[arc]]!r} to {targets[required.head[arc]]!r}"
+        raise InputError(f"lower is positive from {ends}, where there is no arc. Give that arc a cost.")
+    inputs.check_bounds(required, sources, targets)
+    return problem if len(required) else replace(problem, lower=None)
+
+
 def _as_series(amounts: Any) -> Any:
     return pd.Series(amounts, dtype=object) if isinstance(amounts, Mapping) else amounts
-
-
-def _in_node_order(name: str, table: Any, sources: pd.Index | None, targets: pd.Index | None) -> Any:
-    return aligned(name, aligned(name, table, sources, "supply"), targets, "demand", axis=1)
 
 
 def _node_labels(name: str, of_amounts: pd.Index | None, of_costs: pd.Index | None) -> pd.Index | None:

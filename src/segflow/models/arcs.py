@@ -10,19 +10,28 @@ ArcKey = tuple[Hashable, ...]
 
 @dataclass(frozen=True)
 class Arcs:
-    """Arcs from ``tail`` to ``head``, which are the positions of nodes. Without ``capacity`` they have no limit."""
+    """Arcs from ``tail`` to ``head``, which are the positions of nodes.
+
+    Without ``capacity`` their flow has no limit, and without ``lower`` it may be zero.
+    """
 
     tail: np.ndarray
     head: np.ndarray
     cost: np.ndarray
     capacity: np.ndarray | None = None
+    lower: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.tail)
 
     def __getitem__(self, which: np.ndarray | slice) -> "Arcs":
         capacity = None if self.capacity is None else self.capacity[which]
-        return Arcs(self.tail[which], self.head[which], self.cost[which], capacity)
+        lower = None if self.lower is None else self.lower[which]
+        return Arcs(self.tail[which], self.head[which], self.cost[which], capacity, lower)
+
+    def lower_bounds(self) -> np.ndarray:
+        """Return the least flow on each arc."""
+        return np.zeros(len(self)) if self.lower is None else self.lower
 
     def upper_bounds(self) -> np.ndarray:
         """Return each arc's capacity, which is ``inf`` where none was given."""
@@ -46,9 +55,12 @@ def concatenate(*lists: Arcs) -> Arcs:
     tail = np.concatenate([arcs.tail for arcs in lists])
     head = np.concatenate([arcs.head for arcs in lists])
     cost = np.concatenate([arcs.cost for arcs in lists])
-    if all(arcs.capacity is None for arcs in lists):
-        return Arcs(tail, head, cost)
-    return Arcs(tail, head, cost, np.concatenate([arcs.upper_bounds() for arcs in lists]))
+    capacity = lower = None
+    if any(arcs.capacity is not None for arcs in lists):
+        capacity = np.concatenate([arcs.upper_bounds() for arcs in lists])
+    if any(arcs.lower is not None for arcs in lists):
+        lower = np.concatenate([arcs.lower_bounds() for arcs in lists])
+    return Arcs(tail, head, cost, capacity, lower)
 
 
 def union(*lists: Arcs) -> Arcs:

@@ -5,6 +5,7 @@ several times as fast.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,19 @@ Parameter = Any
 """An indexed Pyomo parameter, or a dict of plain numbers in its place."""
 
 
-def arc_set(keys: list[ArcKey], doc: str) -> pyo.Set:
+def node_set(names: list[Hashable], index_name: str, doc: str) -> pyo.Set:
+    """Return a set of nodes. ``index_name`` heads their column in a table of the solution."""
+    nodes = pyo.Set(initialize=names, doc=doc)
+    nodes.index_names = [index_name]
+    return nodes
+
+
+def arc_set(keys: list[ArcKey], doc: str, index_names: tuple[str, str] = ("source", "target")) -> pyo.Set:
     """Return a set of pairs, or of triples where arcs are parallel."""
-    return pyo.Set(initialize=keys, dimen=len(keys[0]) if keys else 2, doc=doc)
+    width = len(keys[0]) if keys else 2
+    arcs = pyo.Set(initialize=keys, dimen=width, doc=doc)
+    arcs.index_names = [*index_names, "arc"][:width]
+    return arcs
 
 
 def parameter(index_set: pyo.Set, values: np.ndarray, *, mutable: bool) -> Parameter:
@@ -28,11 +39,13 @@ def parameter(index_set: pyo.Set, values: np.ndarray, *, mutable: bool) -> Param
     return pyo.Param(index_set, initialize=by_index, mutable=True) if mutable else by_index
 
 
-def flow_variable(arcs: pyo.Set, *, upper: Parameter | None) -> pyo.Var:
-    """Return a flow on each arc, from zero up to the arc's entry in ``upper``."""
-    if upper is None:
-        return pyo.Var(arcs, domain=pyo.NonNegativeReals, doc="amount moved")
-    bounds = {arc: (0, most) for arc, most in zip(arcs, upper.values(), strict=True)}
+def flow_variable(arcs: pyo.Set, *, lower: Parameter | None, upper: Parameter | None) -> pyo.Var:
+    """Return a flow on each arc that is never negative, between the arc's entries in ``lower`` and ``upper``."""
+    bounds = None
+    if lower is not None or upper is not None:
+        least = repeat(0) if lower is None else lower.values()
+        most = repeat(None) if upper is None else upper.values()
+        bounds = dict(zip(arcs, zip(least, most, strict=False), strict=False))
     return pyo.Var(arcs, domain=pyo.NonNegativeReals, bounds=bounds, doc="amount moved")
 
 

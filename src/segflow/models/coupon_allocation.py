@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from segflow.errors import InputError
 from segflow.models import inputs
 from segflow.models.arcs import Arcs
-from segflow.models.components import arc_set, grouped, inner_product, parameter, total
+from segflow.models.components import arc_set, grouped, inner_product, node_set, parameter, total
 from segflow.support.checks import numbers
 
 
@@ -68,9 +68,9 @@ def coupon_allocation(
     model = pyo.ConcreteModel("coupon_allocation")
 
     # Sets
-    model.RECEIPTS = pyo.Set(initialize=receipts, doc="receipts r")
-    model.COUPONS = pyo.Set(initialize=coupons, doc="coupons c")
-    model.CANDIDATES = arc_set(candidates, doc="candidates (r, c)")
+    model.RECEIPTS = node_set(receipts, "receipt", doc="receipts r")
+    model.COUPONS = node_set(coupons, "coupon", doc="coupons c")
+    model.CANDIDATES = arc_set(candidates, doc="candidates (r, c)", index_names=("receipt", "coupon"))
 
     # Parameters
     slots = inputs.limits("slots", slots, (len(receipts),))

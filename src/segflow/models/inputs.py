@@ -1,13 +1,13 @@
 """Check the numbers that a model is built from."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segflow.errors import InputError
+from segflow.errors import InputError, check_choice
 from segflow.models.arcs import Arcs
 from segflow.support.checks import amounts, numbers
 
@@ -19,6 +19,10 @@ MAX_MATRIX = 400_000_000
 
 TOTALS_TOLERANCE = 1e-6
 """The relative difference between total supply and total demand that is put down to rounding."""
+
+BALANCES = ("exact", "surplus", "shortage")
+
+_LARGEST_EXACT_TOTAL = 2.0**53  # beyond it every float is whole, whatever it stands for
 
 
 def check_size(arcs: int, remedy: str) -> None:
@@ -32,23 +36,33 @@ def total(values: np.ndarray) -> float:
     return math.fsum(values.tolist())
 
 
-def balanced_demand(supply: np.ndarray, demand: np.ndarray, remedy: str) -> np.ndarray:
-    """Return ``demand`` scaled to the total of ``supply``, provided that the two totals nearly agree."""
+def balanced_demand(supply: np.ndarray, demand: np.ndarray, balance: str) -> np.ndarray:
+    """Check that the totals suit the balance. Where rounding keeps them from it, scale the demand to the supply."""
+    check_choice("balance", balance, BALANCES)
     total_supply, total_demand = total(supply), total(demand)
-    if total_supply == total_demand:
+    fitting_balance = "surplus" if total_supply > total_demand else "shortage"
+    if total_supply == total_demand or balance == fitting_balance:
         return demand
-    if abs(total_supply - total_demand) > TOTALS_TOLERANCE * max(total_supply, total_demand):
-        raise InputError(f"supply totals {total_supply:.10g} but demand totals {total_demand:.10g}. {remedy}")
+    larger = max(total_supply, total_demand)
+    are_counts = larger < _LARGEST_EXACT_TOTAL and not (supply % 1).any() and not (demand % 1).any()
+    if are_counts or abs(total_supply - total_demand) > TOTALS_TOLERANCE * larger:
+        outcome = "supply may be left" if fitting_balance == "surplus" else "demand may go unmet"
+        raise InputError(
+            f"supply totals {total_supply:.15g} but demand totals {total_demand:.15g}. Make them agree, or pass "
+            f'balance="{fitting_balance}" (--balance {fitting_balance}) if {outcome}.'
+        )
     return demand * (total_supply / total_demand)
 
 
 def transport_amounts(
-    supply: ArrayLike, demand: ArrayLike, mass: float | None
+    supply: ArrayLike, demand: ArrayLike, mass: float | None, balance: str
 ) -> tuple[np.ndarray, np.ndarray, float | None]:
     """Check the supply and the demand of a transportation problem, and the mass to move."""
     supply, demand = amounts("supply", supply), amounts("demand", demand)
     if mass is None:
-        return supply, balanced_demand(supply, demand, "Make them agree, or say with mass how much to move."), None
+        return supply, balanced_demand(supply, demand, balance), None
+    if balance != "exact":
+        raise InputError(f"mass and balance={balance!r} both say how much to move. Leave one of them out.")
     asked = numbers("mass", mass, signed=False)
     movable = min(total(supply), total(demand))
     if asked.ndim or asked > movable * (1 + TOTALS_TOLERANCE):
@@ -56,11 +70,11 @@ def transport_amounts(
     return supply, demand, min(float(asked), movable)
 
 
-def net_amounts(supply: ArrayLike) -> np.ndarray:
+def net_amounts(supply: ArrayLike, balance: str) -> np.ndarray:
     """Check the amounts of a network, where a negative one is a demand."""
     net = amounts("supply", supply, signed=True)
     supplied, demanded = np.maximum(net, 0), np.maximum(-net, 0)
-    return supplied - balanced_demand(supplied, demanded, "Add a node that takes up the difference.")
+    return supplied - balanced_demand(supplied, demanded, balance)
 
 
 def costs(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -93,6 +107,18 @@ def _check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
         raise InputError(f"{name} must have shape {shape}, but has shape {array.shape}.")
 
 
+def check_bounds(arcs: Arcs, tail_names: Sequence[Hashable], head_names: Sequence[Hashable]) -> None:
+    """Refuse a lower bound that is infinite, or above its arc's capacity."""
+    if arcs.lower is None:
+        return
+    upper = arcs.upper_bounds()
+    for arc in np.flatnonzero((arcs.lower > upper) | (arcs.lower == np.inf)):
+        raise InputError(
+            f"The arc from {tail_names[arcs.tail[arc]]!r} to {head_names[arcs.head[arc]]!r} has the lower bound "
+            f"{arcs.lower[arc]:g} and the capacity {upper[arc]:g}. The lower bound must be finite, and no larger."
+        )
+
+
 def are_positions(values: np.ndarray, count: int) -> bool:
     """Tell whether all values are whole numbers from 0 to ``count - 1``."""
     return bool(((values >= 0) & (values < count) & (values % 1 == 0)).all())
@@ -108,9 +134,9 @@ def node_names(name: str, labels: Iterable[Hashable] | None, count: int) -> list
     return names
 
 
-def arcs_of_matrix(cost: np.ndarray, capacity: np.ndarray | None) -> Arcs:
+def arcs_of_matrix(cost: np.ndarray) -> Arcs:
     """List the arcs of a cost matrix, in which ``inf`` means that there is none."""
     exists = cost < np.inf
     check_size(int(np.count_nonzero(exists)), 'Solve it with formulation="columns", which needs no whole model.')
     tail, head = np.nonzero(exists)
-    return Arcs(tail, head, cost[exists], None if capacity is None else capacity[exists])
+    return Arcs(tail, head, cost[exists])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from segflow.errors import InputError
 from segflow.models import inputs
 from segflow.models.arcs import Arcs, concatenate
-from segflow.models.components import arc_set, flow_variable, grouped, inner_product, parameter, total
+from segflow.models.components import arc_set, flow_variable, grouped, inner_product, node_set, parameter, total
 from segflow.support.checks import amounts, numbers
 
 
@@ -22,6 +23,8 @@ def min_cost_flow(
     cost: ArrayLike,
     capacity: ArrayLike | None = None,
     *,
+    lower: ArrayLike | None = None,
+    balance: str = "exact",
     nodes: Iterable[Hashable] | None = None,
     mutable: bool = True,
 ) -> pyo.ConcreteModel:
@@ -31,15 +34,18 @@ def min_cost_flow(
 
         minimize    sum of cost[i, j] * flow[i, j]
         subject to  flow out of i - flow into i = supply[i]    for each node i
-                    0 <= flow[i, j] <= capacity[i, j]
+                    lower[i, j] <= flow[i, j] <= capacity[i, j]
 
     Parameters
     ----------
     supply
         An amount for each node, negative for a demand.
-    tail, head, cost, capacity
-        For each arc: the positions of its two ends, the cost of one unit, and the most that it carries.
+    tail, head, cost, capacity, lower
+        For each arc: the positions of its two ends, the cost of one unit, and the most and the least that it carries.
         If any two arcs are parallel, every arc is indexed ``[i, j, k]``, with ``k`` its position.
+    balance
+        With ``"exact"``, the amounts must sum to zero. With ``"surplus"``, a node with a supply may send any part of
+        it. With ``"shortage"``, a node with a demand may receive any part of it.
     nodes
         Labels to index the model by, in place of 0, 1, 2, ...
 
@@ -52,24 +58,29 @@ def min_cost_flow(
     >>> print(model.balance[1].expr)
     flow[1,2] - flow[0,1]  ==  supply[1]
     """
-    supply = inputs.net_amounts(supply)
-    arcs = _checked_arcs(len(supply), tail, head, cost, capacity)
+    supply = inputs.net_amounts(supply, balance)
+    arcs = _checked_arcs(len(supply), tail, head, cost, capacity, lower)
     nodes = inputs.node_names("nodes", nodes, len(supply))
+    inputs.check_bounds(arcs, nodes, nodes)
+    may_send_less = set(compress(nodes, supply > 0)) if balance == "surplus" else set()
+    may_receive_less = set(compress(nodes, supply < 0)) if balance == "shortage" else set()
 
     model = pyo.ConcreteModel("min_cost_flow")
 
     # Sets
-    model.NODES = pyo.Set(initialize=nodes, doc="nodes i")
+    model.NODES = node_set(nodes, "node", doc="nodes i")
     model.ARCS = arc_set(arcs.keys(nodes, nodes), doc="arcs (i, j)")
 
     # Parameters
     model.supply = parameter(model.NODES, supply, mutable=mutable)
     model.cost = parameter(model.ARCS, arcs.cost, mutable=mutable)
+    if arcs.lower is not None:
+        model.lower = parameter(model.ARCS, arcs.lower, mutable=mutable)
     if arcs.capacity is not None:
         model.capacity = parameter(model.ARCS, arcs.capacity, mutable=mutable)
 
     # Variables
-    model.flow = flow_variable(model.ARCS, upper=getattr(model, "capacity", None))
+    model.flow = flow_variable(model.ARCS, lower=getattr(model, "lower", None), upper=getattr(model, "capacity", None))
     leaving = grouped(model.flow, arcs.tail, nodes)
     entering = grouped(model.flow, arcs.head, nodes)
 
@@ -77,9 +88,15 @@ def min_cost_flow(
     model.total_cost = pyo.Objective(expr=inner_product(model.cost, model.flow), sense=pyo.minimize)
 
     # Constraints
-    @model.Constraint(model.NODES)
-    def balance(m: Any, i: Hashable) -> Any:
-        return total(leaving[i], minus=entering[i]) == m.supply[i]
+    def flow_balance(m: Any, i: Hashable) -> Any:
+        net_outflow = total(leaving[i], minus=entering[i])
+        if i in may_send_less:
+            return (0, net_outflow, m.supply[i])
+        if i in may_receive_less:
+            return (m.supply[i], net_outflow, 0)
+        return net_outflow == m.supply[i]
+
+    model.balance = pyo.Constraint(model.NODES, rule=flow_balance)
 
     return model
 
@@ -135,7 +152,7 @@ def neighbor_arcs(axes: Sequence[np.ndarray]) -> Arcs:
     return concatenate(*forward, *(arcs.reversed() for arcs in forward))
 
 
-def _checked_arcs(node_count: int, tail: Any, head: Any, cost: Any, capacity: Any) -> Arcs:
+def _checked_arcs(node_count: int, tail: Any, head: Any, cost: Any, capacity: Any, lower: Any) -> Arcs:
     tail, head, cost = numbers("tail", tail), numbers("head", head), numbers("cost", cost)
     inputs.check_size(cost.size, "Merge nodes, or drop the arcs that cannot be used.")
     if cost.ndim != 1 or not tail.shape == head.shape == cost.shape:
@@ -144,4 +161,5 @@ def _checked_arcs(node_count: int, tail: Any, head: Any, cost: Any, capacity: An
         if not inputs.are_positions(ends, node_count):
             raise InputError(f"{name} must hold positions in supply, from 0 to {node_count - 1}.")
     capacities = None if capacity is None else inputs.limits("capacity", capacity, cost.shape)
-    return Arcs(tail.astype(np.intp), head.astype(np.intp), cost, capacities)
+    lower_bounds = None if lower is None else inputs.limits("lower", lower, cost.shape)
+    return Arcs(tail.astype(np.intp), head.astype(np.intp), cost, capacities, lower_bounds)

@@ -1,15 +1,17 @@
 """The transportation problem: supply nodes, demand nodes and the arcs between them."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError
 from segflow.models import inputs
 from segflow.models.arcs import Arcs
-from segflow.models.components import arc_set, flow_variable, grouped, inner_product, parameter, total
+from segflow.models.components import arc_set, flow_variable, grouped, inner_product, node_set, parameter, total
 from segflow.support.checks import labels_of
 
 
@@ -19,6 +21,8 @@ def transportation(
     cost: ArrayLike | Arcs,
     *,
     capacity: ArrayLike | None = None,
+    lower: ArrayLike | None = None,
+    balance: str = "exact",
     mass: float | None = None,
     sources: Iterable[Hashable] | None = None,
     targets: Iterable[Hashable] | None = None,
@@ -31,16 +35,19 @@ def transportation(
         minimize    sum of cost[i, j] * flow[i, j]
         subject to  sum over j of flow[i, j] = supply[i]    for each source i
                     sum over i of flow[i, j] = demand[j]    for each target j
-                    0 <= flow[i, j] <= capacity[i, j]
+                    lower[i, j] <= flow[i, j] <= capacity[i, j]
 
     Parameters
     ----------
     supply, demand
-        Amounts, of shape ``(n,)`` and ``(m,)``. The totals must agree to 1e-6, relative.
+        Amounts, of shape ``(n,)`` and ``(m,)``.
     cost
         Cost of one unit, of shape ``(n, m)``. ``inf`` means that there is no such arc.
-    capacity
-        Most that an arc carries: one number, or shape ``(n, m)``.
+    capacity, lower
+        The most and the least that an arc carries: one number, or shape ``(n, m)``.
+    balance
+        With ``"exact"``, the totals must agree. ``"surplus"`` makes the supply balance ``<=``, and ``"shortage"`` the
+        demand balance.
     mass
         Move this much in all. The two balances become ``<=``, and the totals may differ.
     sources, targets
@@ -56,29 +63,34 @@ def transportation(
     flow[0,0] + flow[0,1]  ==  supply[0]
     """
     _check_label_order(supply, demand, cost)
-    supply, demand, mass = inputs.transport_amounts(supply, demand, mass)
-    arcs = cost if isinstance(cost, Arcs) else _checked_arcs(cost, capacity, (len(supply), len(demand)))
+    supply, demand, mass = inputs.transport_amounts(supply, demand, mass, balance)
+    arcs = cost if isinstance(cost, Arcs) else _checked_arcs(cost, capacity, lower, (len(supply), len(demand)))
     sources = inputs.node_names("sources", sources, len(supply))
     targets = inputs.node_names("targets", targets, len(demand))
+    inputs.check_bounds(arcs, sources, targets)
+    supply_may_be_left = balance == "surplus" or mass is not None
+    demand_may_go_unmet = balance == "shortage" or mass is not None
 
     model = pyo.ConcreteModel("transportation")
 
     # Sets
-    model.SOURCES = pyo.Set(initialize=sources, doc="supply nodes i")
-    model.TARGETS = pyo.Set(initialize=targets, doc="demand nodes j")
+    model.SOURCES = node_set(sources, "source", doc="supply nodes i")
+    model.TARGETS = node_set(targets, "target", doc="demand nodes j")
     model.ARCS = arc_set(arcs.keys(sources, targets), doc="arcs (i, j)")
 
     # Parameters
     model.supply = parameter(model.SOURCES, supply, mutable=mutable)
     model.demand = parameter(model.TARGETS, demand, mutable=mutable)
     model.cost = parameter(model.ARCS, arcs.cost, mutable=mutable)
+    if arcs.lower is not None:
+        model.lower = parameter(model.ARCS, arcs.lower, mutable=mutable)
     if arcs.capacity is not None:
         model.capacity = parameter(model.ARCS, arcs.capacity, mutable=mutable)
     if mass is not None:
         model.mass = pyo.Param(initialize=mass, mutable=True)
 
     # Variables
-    model.flow = flow_variable(model.ARCS, upper=getattr(model, "capacity", None))
+    model.flow = flow_variable(model.ARCS, lower=getattr(model, "lower", None), upper=getattr(model, "capacity", None))
     leaving = grouped(model.flow, arcs.tail, sources)
     entering = grouped(model.flow, arcs.head, targets)
 
@@ -89,12 +101,12 @@ def transportation(
     @model.Constraint(model.SOURCES)
     def supply_balance(m: Any, i: Hashable) -> Any:
         sent = total(leaving[i])
-        return sent == m.supply[i] if mass is None else sent <= m.supply[i]
+        return sent <= m.supply[i] if supply_may_be_left else sent == m.supply[i]
 
     @model.Constraint(model.TARGETS)
     def demand_balance(m: Any, j: Hashable) -> Any:
         received = total(entering[j])
-        return received == m.demand[j] if mass is None else received <= m.demand[j]
+        return received <= m.demand[j] if demand_may_go_unmet else received == m.demand[j]
 
     if mass is not None:
         model.total_flow = pyo.Constraint(expr=total(model.flow.values()) == model.mass)
@@ -102,9 +114,17 @@ def transportation(
     return model
 
 
-def _checked_arcs(cost: ArrayLike, capacity: ArrayLike | None, shape: tuple[int, int]) -> Arcs:
-    capacities = None if capacity is None else inputs.limits("capacity", capacity, shape)
-    return inputs.arcs_of_matrix(inputs.costs("cost", cost, shape), capacities)
+def _checked_arcs(cost: ArrayLike, capacity: ArrayLike | None, lower: ArrayLike | None, shape: tuple[int, int]) -> Arcs:
+    matrix = inputs.costs("cost", cost, shape)
+    arcs = inputs.arcs_of_matrix(matrix)
+    if capacity is not None:
+        arcs = replace(arcs, capacity=inputs.limits("capacity", capacity, shape)[arcs.tail, arcs.head])
+    if lower is not None:
+        least = inputs.limits("lower", lower, shape)
+        if np.ndim(lower) and least[matrix == np.inf].any():
+            raise InputError("lower is positive where the cost is inf and there is no arc. Give that arc a cost.")
+        arcs = replace(arcs, lower=least[arcs.tail, arcs.head])
+    return arcs
 
 
 def _check_label_order(supply: Any, demand: Any, cost: Any) -> None:

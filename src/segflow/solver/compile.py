@@ -1,6 +1,8 @@
 """Compile a Pyomo model into the arrays that HiGHS takes."""
 
+import math
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,8 +18,12 @@ from pyomo.core.base.component_namer import index_repr
 from pyomo.repn.plugins.standard_form import BoundType, LinearStandardFormCompiler, StandardFormFormat
 
 from segflow.errors import InputError, SolverError
+from segflow.solver.certificate import ROUNDING
 from segflow.solver.linear_program import LinearProgram
 from segflow.solver.stats import Tracker
+
+# Other solvers leave values this far from a whole number, or outside a bound, and users fix variables at those values.
+_FIXED_VALUE_TOLERANCE = 1e-6
 
 _LOCK: Any = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it does not have
@@ -49,6 +55,16 @@ class CompiledModel:
     sense: int
     offset: float
 
+    def objective(self, program_objective: float) -> float:
+        """Turn a value of the program's objective into the model's."""
+        return self.sense * program_objective + self.offset
+
+
+def check_model(model: Any) -> None:
+    """Refuse anything but a Pyomo model that has its data."""
+    if not isinstance(model, pyo.Block) or not model.is_constructed():
+        raise InputError(f"model must be a Pyomo ConcreteModel, such as a result's .model, not {type(model).__name__}.")
+
 
 def build_and_compile(build: Callable[[], Any], tracker: Tracker) -> tuple[Any, CompiledModel]:
     """Build a Pyomo model and compile it, timing the two apart."""
@@ -67,7 +83,7 @@ def compile_model(model: Any) -> CompiledModel:
             raise InputError(f"model must have one active objective, but has {len(form.objectives)}.")
         row_lower, row_upper = _row_bounds(form)
         _check_finite("a constraint's coefficient", form.A.data)
-        lower, upper = _variable_bounds(form.columns)
+        lower, upper = variable_bounds(form.columns)
         sense = int(form.objectives[0].sense)
         cost = sense * _check_finite("a cost", form.c.toarray()[0])
         return CompiledModel(
@@ -94,8 +110,13 @@ def names_of(components: list[Any]) -> pd.Index:
 
 
 def values_for(values: np.ndarray, present: list[Any], wanted: Iterable[Any]) -> np.ndarray:
-    """Turn a value for each ``present`` Pyomo object into one for each ``wanted`` one, zero if it is absent."""
-    value_of = dict(zip(map(id, present), values.tolist(), strict=True))
+    """Turn a value for each ``present`` Pyomo object into one for each ``wanted`` one.
+
+    The values of an object that is present twice add up, and one that is absent gets zero.
+    """
+    value_of: dict[int, float] = {}
+    for key, value in zip(map(id, present), values.tolist(), strict=True):
+        value_of[key] = value_of.get(key, 0.0) + value
     return np.array([value_of.get(id(item), 0.0) for item in wanted])
 
 
@@ -118,14 +139,15 @@ def _standard_form(model: Any) -> Any:
     if not fixed:
         return _run_compiler(model)
     try:
-        with _freed(fixed):
+        with freed(fixed):
             return _run_compiler(model)
     except InputError:
         return _run_compiler(model)
 
 
 @contextmanager
-def _freed(variables: list[Any]) -> Iterator[None]:
+def freed(variables: list[Any]) -> Iterator[None]:
+    """Treat fixed variables as free for a while."""
     try:
         for variable in variables:
             variable.fixed = False
@@ -139,7 +161,8 @@ def _run_compiler(model: Any) -> Any:
     try:
         return LinearStandardFormCompiler().write(model, format=StandardFormFormat.MIXED_STANDARD_FORM, set_sense=None)
     except InfeasibleConstraintException as error:
-        raise SolverError(f"The problem is infeasible: the {error}.", "infeasible") from None
+        names = re.findall(r"'(.*)'", str(error))  # Pyomo gives the constraint only in its message
+        raise SolverError(f"The problem is infeasible: the {error}.", "infeasible", conflict=names) from None
     except (PyomoException, ValueError, TypeError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"model must be linear, with a number for every parameter. {cause}") from None
@@ -153,27 +176,57 @@ def _row_bounds(form: Any) -> tuple[np.ndarray, np.ndarray]:
     return lower, upper
 
 
-def _variable_bounds(variables: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+def variable_bounds(variables: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lower and the upper bounds, which are both a fixed variable's value."""
     bounds = [variable.bounds for variable in variables]
     lower = np.array([-np.inf if low is None else low for low, _ in bounds], dtype=float)
     upper = np.array([np.inf if high is None else high for _, high in bounds], dtype=float)
     if np.isnan(lower).any() or np.isnan(upper).any():
         raise InputError("model holds NaN as a variable's bound. Give a number, or None for no bound.")
+    for column in np.flatnonzero(lower > upper):
+        name = variables[column].name
+        raise _no_value(name, [f"{name} >= {lower[column]:.12g}", f"{name} <= {upper[column]:.12g}"])
     for column in np.flatnonzero([variable.fixed for variable in variables]):
-        value = variables[column].value
-        lower[column], upper[column] = max(lower[column], value), min(upper[column], value)
-    if (lower > upper).any():
-        name = variables[np.argmax(lower > upper)].name
-        raise SolverError(f"The problem is infeasible: no value of {name} is within its bounds.", "infeasible")
+        lower[column] = upper[column] = _fixed_value(variables[column], lower[column], upper[column])
     return lower, upper
+
+
+def _fixed_value(variable: Any, lower: float, upper: float) -> float:
+    """Return the value that a variable is fixed at, without the error that a solver may have left in it."""
+    name, value = variable.name, float(variable.value)
+    allowed = min(max(value, lower), upper)
+    whole = round(allowed) if variable.is_integer() else allowed
+    tolerance = _FIXED_VALUE_TOLERANCE * (1 if variable.is_integer() else min(upper - lower, max(abs(allowed), 1)))
+    if math.isclose(value, whole, rel_tol=ROUNDING, abs_tol=tolerance):
+        return whole
+    if value == allowed:
+        raise _no_value(name, [f"{name} == {value:.12g}", f"{name} is integer"])
+    raise _no_value(name, [f"{name} == {value:.12g}", f"{name} {'>=' if value < lower else '<='} {allowed:.12g}"])
+
+
+def _no_value(name: str, conflict: list[str]) -> SolverError:
+    message = f"The problem is infeasible: no value of {name} keeps both {' and '.join(conflict)}. Change one of them."
+    return SolverError(message, "infeasible", conflict=conflict)
 
 
 def _integrality(variables: list[Any]) -> np.ndarray:
     """Tell which variables are integers. Many share a domain, so one of each is asked."""
     domains = [id(variable.domain) for variable in variables]
     one_of_each = dict(zip(domains, variables, strict=True))
-    is_integer = {domain: not variable.is_continuous() for domain, variable in one_of_each.items()}
+    is_integer = {domain: _is_integer(variable) for domain, variable in one_of_each.items()}
     return np.array([is_integer[domain] for domain in domains], dtype=bool)
+
+
+def _is_integer(variable: Any) -> bool:
+    first, _, step = variable.domain.get_interval()
+    if step == 0:
+        return False
+    if step == 1 and (first is None or first % 1 == 0):
+        return True
+    raise InputError(
+        f"The domain of {variable.name} is neither continuous nor a range of integers. Write it with an integer "
+        "variable, as in 5 * n for multiples of 5, or with a binary variable for each value."
+    )
 
 
 def _check_finite(what: str, values: Any) -> np.ndarray:

@@ -1,7 +1,8 @@
 """A thin wrapper of one HiGHS instance: load it, run it within the limits, and translate its status."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from typing import Any
 
 import highspy
@@ -11,16 +12,23 @@ from highspy import HighsModelStatus as Status
 from segflow.errors import SolverError
 from segflow.solver.linear_program import Columns, LinearProgram
 from segflow.solver.options import LARGEST_INTEGER, METHODS, PRIMAL_SIMPLEX
-from segflow.solver.stats import Tracker
+from segflow.solver.stats import Tracker, limit_reached
 
 _BASE_OPTIONS = {"threads": 1, "log_to_console": False, "small_matrix_value": 1e-12, "infinite_bound": np.inf}
 _ITERATION_LIMITS = ("simplex_iteration_limit", "ipm_iteration_limit", "pdlp_iteration_limit", "mip_max_nodes")
 _DECIDED_BY_PRESOLVE = (highspy.HighsPresolveStatus.kReducedToEmpty, highspy.HighsPresolveStatus.kInfeasible)
 
 _POLL_SECONDS = 0.05  # between two looks at the deadline while HiGHS runs
-_CANCEL_SECONDS = 0.5  # for HiGHS to notice that it was cancelled
+_REDUCIBLE, _IRREDUCIBLE = 2, 3  # HiGHS's codes for an infeasible subsystem
 
-_ITERATION_LIMIT = ("iteration_limit", "The iteration limit was reached before an optimum. Raise iteration_limit.")
+# The raw options that can make HiGHS stop with each status.
+_STOPPING_OPTIONS = {
+    Status.kTimeLimit: ("time_limit",),
+    Status.kIterationLimit: ("simplex_iteration_limit", "ipm_iteration_limit", "pdlp_iteration_limit"),
+    Status.kSolutionLimit: ("mip_max_nodes", "mip_max_leaves", "mip_max_stall_nodes", "mip_max_improving_sols"),
+    Status.kObjectiveBound: ("objective_bound",),
+    Status.kObjectiveTarget: ("objective_target",),
+}
 _FAILURES = {
     Status.kInfeasible: ("infeasible", "The problem is infeasible: no solution keeps every constraint."),
     Status.kUnbounded: (
@@ -28,9 +36,6 @@ _FAILURES = {
         "The problem is unbounded. Look for a missing bound, or a cycle of negative cost with no capacity.",
     ),
     Status.kUnboundedOrInfeasible: ("infeasible", "The problem is infeasible or unbounded."),
-    Status.kTimeLimit: ("time_limit", "The time limit was reached before an optimum. Raise time_limit."),
-    Status.kIterationLimit: _ITERATION_LIMIT,
-    Status.kSolutionLimit: _ITERATION_LIMIT,
 }
 
 
@@ -49,8 +54,8 @@ class HighsWrapper:
         self.native.silent(not (options.log or "log_file" in options.highs))
         self.set_options({**_BASE_OPTIONS, **tuning, **METHODS[options.method], **options.highs})
         self.native.HandleUserInterrupt = True
-        if options.log:  # through Python, so that a notebook shows it
-            self.native.cbLogging += lambda event: print(event.message, end="")
+        if options.log:
+            self.native.cbLogging += lambda event: tracker.log(event.message)
         self._presolve_sufficed = False
         self._load(program, np.zeros(program.column_count, bool) if integer is None else integer)
 
@@ -77,13 +82,30 @@ class HighsWrapper:
         entries = matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data
         _accept(self.native.addCols(count, columns.cost, np.zeros(count), columns.upper, *entries))
 
+    def start_from(self, other: "HighsWrapper") -> None:
+        """Take over the last basis of another instance, if its program has the same shape."""
+        basis = other.native.getBasis()
+        shapes = [(native.getNumRow(), native.getNumCol()) for native in (self.native, other.native)]
+        if basis.valid and shapes[0] == shapes[1]:
+            basis.alien = True  # makes HiGHS repair it, should the new matrix make it singular
+            _accept(self.native.setBasis(basis))
+
+    def infeasible_subsystem(self) -> tuple[Any, bool]:
+        """Return an infeasible subsystem, or None if HiGHS finds none, and whether it is irreducible."""
+        if self.tracker.options.time_limit is not None:
+            self.set_options({"iis_time_limit": self.tracker.seconds_left()})
+        with self.tracker.stage("solve"):
+            _, iis = self._run_interruptibly(self.native.getIis)
+        is_found = iis.valid_ and iis.status_ in (_REDUCIBLE, _IRREDUCIBLE)
+        return (iis, iis.status_ == _IRREDUCIBLE) if is_found else (None, False)
+
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         """Solve, and return what HiGHS takes for the optimal variables and duals."""
         self._pass_on_limits()
         with self.tracker.stage("solve"):
             if self._presolve_sufficed:  # factoring the basis of a long chain takes far longer than presolving it
                 self.native.clearSolver()
-            self._run_interruptibly()
+            self._run_interruptibly(self.native.run)
             iterations = self._record_work()
             self._presolve_sufficed = not iterations and self.native.getModelPresolveStatus() in _DECIDED_BY_PRESOLVE
             return self._solution()
@@ -99,40 +121,44 @@ class HighsWrapper:
     def _pass_on_limits(self) -> None:
         """Give this run what earlier ones have left of the call's time and iterations."""
         options = self.tracker.options
+        limits: dict[str, float] = {}
         if options.time_limit is not None:  # HiGHS's clock runs on from one run to the next
-            self.set_options({"time_limit": self.native.getRunTime() + self.tracker.seconds_left()})
+            limits["time_limit"] = self.native.getRunTime() + self.tracker.seconds_left()
         if options.iteration_limit is not None:
             left = max(options.iteration_limit - self.tracker.iterations, 0)
-            self.set_options(dict.fromkeys(_ITERATION_LIMITS, min(left, LARGEST_INTEGER)))
+            limits |= dict.fromkeys(_ITERATION_LIMITS, min(left, LARGEST_INTEGER))
+        for name, limit in limits.items():
+            raw_limit = type(limit)(options.highs.get(name, limit))
+            self.set_options({name: min(limit, raw_limit)})
 
-    def _run_interruptibly(self) -> None:
-        """Run in a thread of its own.
+    def _run_interruptibly(self, call: Callable[[], Any]) -> Any:
+        """Run in a thread of its own, and never leave it running.
 
         This one stays free to take Ctrl-C and to keep the deadline, which HiGHS can overrun. And HiGHS ties its
         pool of workers to the calling thread, so the caller's own use of highspy neither limits ours nor sees it.
         """
-        done = threading.Event()
-        raised: list[BaseException] = []
+        outcome: Future[Any] = Future()
 
         def work() -> None:
             try:
-                self.native.run()
-                highspy.Highs.resetThreadScheduler(False)
+                outcome.set_result(call())
             except BaseException as error:
-                raised.append(error)
+                outcome.set_exception(error)
             finally:
-                done.set()
+                highspy.Highs.resetThreadScheduler(False)
 
+        thread = threading.Thread(target=work, name="segflow-highs")
         try:
-            threading.Thread(target=work, name="segflow-highs").start()
-            while not done.wait(_POLL_SECONDS):
+            thread.start()
+            while not wait([outcome], _POLL_SECONDS).done:
                 self.tracker.check_deadline()
         except BaseException:
             self.native.cancelSolve()
-            done.wait(_CANCEL_SECONDS)
             raise
-        if raised:
-            raise raised[0]
+        finally:
+            if thread.is_alive():
+                thread.join()
+        return outcome.result()
 
     def _record_work(self) -> int:
         """Add the last run to the statistics, and return its iterations."""
@@ -158,11 +184,33 @@ class HighsWrapper:
         is_usable = status == Status.kOptimal or (status == Status.kUnknown and solution.value_valid)
         if is_usable:
             return np.array(solution.col_value), np.array(solution.row_dual)
+        if status in _STOPPING_OPTIONS:
+            raise self._limit_error(status)
         if status in _FAILURES:
             name, message = _FAILURES[status]
             raise SolverError(message, name)
         in_words = self.native.modelStatusToString(status)
         raise SolverError(f"HiGHS stopped with the status {in_words!r}. Try another method.")
+
+    def _limit_error(self, status: Status) -> SolverError:
+        """Name the option that stopped the run: a raw one if its own value was reached, and else the general one."""
+        options, info = self.tracker.options, self.native.getInfo()
+        general = "time_limit" if status == Status.kTimeLimit else "iteration_limit"
+        used = {
+            "time_limit": self.native.getRunTime(),
+            "simplex_iteration_limit": info.simplex_iteration_count,
+            "ipm_iteration_limit": info.ipm_iteration_count,
+            "pdlp_iteration_limit": info.pdlp_iteration_count,
+            "mip_max_nodes": info.mip_node_count,
+        }
+        has_run_out = {name: count >= self.native.getOptionValue(name)[1] for name, count in used.items()}
+        suspects = [name for name in _STOPPING_OPTIONS[status] if has_run_out.get(name)]
+        if not suspects:  # HiGHS does not report how much was used of the other limits
+            suspects = [name for name in _STOPPING_OPTIONS[status] if name not in used]
+        for name in suspects:
+            if name in options.highs and used.get(name, np.inf) >= float(options.highs[name]):
+                return limit_reached(f"highs[{name!r}]", options.highs[name], general)
+        return limit_reached(general, getattr(options, general), general)
 
 
 def _all_positions(values: np.ndarray) -> np.ndarray:

@@ -29,15 +29,6 @@ _LARGEST_SLACK = 2.0**11  # in HiGHS's units, so that slack never outweighs the 
 
 
 @dataclass(frozen=True)
-class Units:
-    """What one of HiGHS's units is in the program's own: for each row, for each variable, and for the objective."""
-
-    rows: np.ndarray
-    variables: np.ndarray
-    objective: float
-
-
-@dataclass(frozen=True)
 class _Candidate:
     """A primal and dual pair of the equilibrated program, and how it did in the check."""
 
@@ -114,15 +105,6 @@ class RefiningSolver:
         self._solve_subproblem()
         self.highs.set_costs(costs)
         self.highs.set_options(METHODS["primal"])
-
-    def solve_unshifted(self) -> Units:
-        """Leave HiGHS at an optimal basis of the program itself, only scaled, and return the units that it is in."""
-        self._primal = PrimalShift.none(self._program)
-        self._shift_costs(DualShift.starting_from(self._program))
-        self.highs.set_options(WARM_DUAL_SIMPLEX)
-        self._solve_subproblem()
-        amount_unit = 1 / self._primal.scale
-        return Units(amount_unit / self._row_scale, amount_unit * self._column_scale, amount_unit / self._dual.scale)
 
     def _refine_duals(self, *, is_first_round: bool) -> _Candidate:
         """Solve under the current primal shift, and refine the duals until they pass or the rounds run out."""

@@ -39,8 +39,8 @@ def median_size(values: np.ndarray) -> float:
 def geometric_scale(groups: np.ndarray, sizes: np.ndarray, group_count: int) -> np.ndarray:
     """Return for each group the power of two that puts 1 midway between its least and its greatest size."""
     exponents = np.frexp(sizes)[1] - 1
-    lowest = np.full(group_count, _BEYOND_ANY_EXPONENT)
-    highest = np.full(group_count, -_BEYOND_ANY_EXPONENT)
+    lowest = np.full(group_count, _BEYOND_ANY_EXPONENT, exponents.dtype)  # ufunc.at is slow on mixed types
+    highest = np.full(group_count, -_BEYOND_ANY_EXPONENT, exponents.dtype)
     np.minimum.at(lowest, groups, exponents)
     np.maximum.at(highest, groups, exponents)
     return np.ldexp(1.0, -((lowest + highest) // 2))

@@ -1,10 +1,12 @@
 """The statistics of one call, and the limits on its time and iterations."""
 
+import copy
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from segflow.errors import InputError, SolverError
 from segflow.solver.options import SolverOptions
@@ -45,7 +47,11 @@ class Stats:
 
 
 class Tracker:
-    """Keeps the running totals behind :class:`Stats`, and holds a call to its deadline."""
+    """Keeps the running totals behind :class:`Stats`, and holds a call to its deadline.
+
+    It also has the call's two listeners: ``log`` takes HiGHS's log, and ``report`` takes each improved solution of a
+    mixed-integer program.
+    """
 
     def __init__(self, options: SolverOptions | None) -> None:
         if not isinstance(options, SolverOptions | None):
@@ -60,21 +66,36 @@ class Tracker:
         self.pricing_rounds = 0
         self.refinements = 0
         self.seconds: dict[str, float] = {}
+        self.log: Callable[[str], None] = _print_log
+        self.report: Callable[[Any], None] = _ignore
+
+    def without_reports(self) -> "Tracker":
+        """Return a tracker with the same limits, for a solve whose solutions are of no use to the caller."""
+        silent = copy.copy(self)
+        silent.report = _ignore
+        return silent
+
+    def without_listeners(self) -> "Tracker":
+        """Return a copy that can be sent to another process. The clock of the deadline is the same in all."""
+        portable = self.without_reports()
+        portable.log = _print_log
+        return portable
+
+    def take_totals(self, other: "Tracker") -> None:
+        """Go on from the totals of a copy."""
+        vars(self).update(vars(other), log=self.log, report=self.report)
 
     def seconds_left(self) -> float:
         """Return the time until the deadline."""
         return max(self.deadline - time.perf_counter(), 0.0)
 
-    def check_deadline(self, *, arcs_to_build: int = 0) -> None:
-        """Raise if the time is up.
+    def check_deadline(self, *, arcs_to_build: int = 0, grace: float = 0.0) -> None:
+        """Raise if the time has been up for ``grace`` seconds.
 
         Pyomo cannot be stopped while it builds, so a model that no machine could build in time is not begun.
         """
-        if self.seconds_left() <= arcs_to_build * _FASTEST_BUILD:
-            raise SolverError(
-                f"The time limit of {self.options.time_limit:g} s is too short to reach an optimum. Raise time_limit.",
-                "time_limit",
-            )
+        if time.perf_counter() + arcs_to_build * _FASTEST_BUILD >= self.deadline + grace:
+            raise limit_reached("time_limit", self.options.time_limit, "time_limit")
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -104,3 +125,16 @@ class Tracker:
             refinements=self.refinements,
             seconds=dict(self.seconds),
         )
+
+
+def limit_reached(option: str, value: Any, status: str) -> SolverError:
+    """Name the option that stopped a solve."""
+    return SolverError(f"The limit {option}={value} was reached before an optimum. Raise it, or leave it out.", status)
+
+
+def _print_log(text: str) -> None:
+    print(text, end="")  # through Python, so that a notebook shows it
+
+
+def _ignore(_: Any) -> None:
+    pass

@@ -27,6 +27,8 @@ class _MergedSide(NamedTuple):
 
 def solve(problem: Problem, tracker: Tracker) -> Answer:
     """Solve the smaller problem by column generation, and extend its plan and its duals to all nodes."""
+    if problem.capacity is not None or problem.lower is not None:  # bounds are for single pairs
+        return loop.solve(problem, tracker)
     with tracker.stage("seed"):
         sources = _merge(problem.costs, problem.supply)
         targets = _merge(problem.costs.transposed, problem.demand)
@@ -39,14 +41,14 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
         supply=sources.amounts,
         demand=targets.amounts,
         costs=problem.costs.subset(*kept),
-        capacity=None if problem.capacity is None else problem.capacity[np.ix_(*kept)],
         sources=sources.labels(problem.sources),
         targets=targets.labels(problem.targets),
     )
     answer = loop.solve(smaller, tracker)
     with tracker.stage("plan"):
         plan = disaggregate(answer.plan, sources.node_of_point, problem.supply, targets.node_of_point, problem.demand)
-        return replace(answer, plan=plan, duals=_extend_duals(answer.duals, problem, sources, targets, tracker))
+        duals = _extend_duals(answer.duals, problem, sources, targets, tracker)
+    return replace(answer, plan=plan, duals=duals, solved_model=replace(answer.solved_model, is_restricted=True))
 
 
 def _merge(costs: Costs, amounts: np.ndarray) -> _MergedSide:
@@ -65,15 +67,14 @@ def _extend_duals(
 ) -> Duals:
     """Give each point its node's dual, and each empty point the highest dual that its arcs allow."""
     u, v = duals.supply[sources.node_of_point], duals.demand[targets.node_of_point]
-    ceiling = np.inf if problem.mass is None else 0.0  # the dual of a "<=" row is never positive
 
     empty = np.flatnonzero(problem.demand == 0)
     highest = _highest_duals(problem.costs.transposed, empty, sources.representatives, u + duals.mass, tracker)
-    v[empty] = np.minimum(highest, ceiling)
+    v[empty] = np.minimum(highest, 0) if problem.demand_may_go_unmet else highest  # a "<=" row has no positive dual
 
     empty = np.flatnonzero(problem.supply == 0)
     highest = _highest_duals(problem.costs, empty, np.arange(len(v)), v + duals.mass, tracker)
-    u[empty] = np.minimum(highest, ceiling)
+    u[empty] = np.minimum(highest, 0) if problem.supply_may_be_left else highest
     return replace(duals, supply=u, demand=v)
 
 

@@ -7,6 +7,7 @@ from segflow.flows.problem import Problem
 from segflow.models.arcs import Arcs
 
 _TINY_SHARE = 1e-12  # a node with less of the total may not show in the running totals
+_BLOCK_COSTS = 2**18
 _LONGEST_DETOUR = 4.0  # times the smaller side: more arcs than any alternating path or cycle has
 
 
@@ -16,10 +17,14 @@ def initial_feasible_arcs(problem: Problem) -> tuple[Arcs, Arcs]:
     Where such an arc is missing or has a capacity, an artificial arc without one takes its place. It costs more than
     any detour over real arcs, so it carries flow in the end only if the problem is infeasible.
     """
-    tail, head = staircase(_breaks(problem.supply), _breaks(problem.demand))
-    tiny_sources, tiny_targets = _tiny(problem.supply), _tiny(problem.demand)
-    tail = np.concatenate([tail, tiny_sources, np.full(len(tiny_targets), problem.supply.argmax())])
-    head = np.concatenate([head, np.full(len(tiny_sources), problem.demand.argmax()), tiny_targets])
+    # Lower bounds take their part of the amounts first.
+    required, (n, m) = problem.required_arcs(), problem.shape
+    supply = np.maximum(problem.supply - np.bincount(required.tail, required.lower_bounds(), n), 0)
+    demand = np.maximum(problem.demand - np.bincount(required.head, required.lower_bounds(), m), 0)
+    tail, head = staircase(_breaks(supply), _breaks(demand))
+    tiny_sources, tiny_targets = _tiny(supply), _tiny(demand)
+    tail = np.concatenate([tail, tiny_sources, np.full(len(tiny_targets), supply.argmax())])
+    head = np.concatenate([head, np.full(len(tiny_sources), demand.argmax()), tiny_targets])
     corner = Arcs(tail, head, problem.costs.pairs(tail, head))
 
     exists = corner.cost < np.inf
@@ -40,5 +45,7 @@ def _tiny(amounts: np.ndarray) -> np.ndarray:
 
 
 def _largest_cost(problem: Problem) -> float:
-    matrix = problem.costs.dense()
-    return max(-float(matrix.min(initial=0)), float(matrix.max(initial=0, where=matrix < np.inf))) or 1.0
+    n, m = problem.shape
+    read_block, step = problem.costs.block_reader(np.arange(m)), max(_BLOCK_COSTS // m, 1)
+    sizes = (np.abs(read_block(slice(start, start + step))) for start in range(0, n, step))
+    return max(float(block.max(initial=0, where=block < np.inf)) for block in sizes) or 1.0

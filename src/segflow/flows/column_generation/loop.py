@@ -8,7 +8,7 @@ from segflow.flows.column_generation.feasible_arcs import initial_feasible_arcs
 from segflow.flows.column_generation.master import Master
 from segflow.flows.column_generation.pricing import c_transform, cheapest_arcs
 from segflow.flows.column_generation.warm_start import WarmStart, warm_start
-from segflow.flows.infeasibility import explain_transport
+from segflow.flows.infeasibility import explain_transport, explained
 from segflow.flows.problem import Answer, Duals, ModelRecipe, Problem, plan_of
 from segflow.models.arcs import Arcs, concatenate, union
 from segflow.models.inputs import check_size
@@ -27,12 +27,13 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
     with tracker.stage("seed"):
         start = warm_start(problem, tracker)
         corner, artificial = initial_feasible_arcs(problem)
-        listed = problem.with_capacities(union(start.arcs, corner))
+        listed = problem.with_bounds(union(start.arcs, corner, problem.required_arcs()))
     master = Master(problem)
     solver = _load(master, concatenate(artificial, listed), start, problem, tracker)
 
     while True:
-        optimum = solver.solve()
+        with explained(partial(explain_transport, problem, listed, tracker)):  # lower bounds may exceed an amount
+            optimum = solver.solve()
         duals = master.duals(optimum.duals)
         gross_cost = exact_dot(np.abs(np.concatenate([artificial.cost, listed.cost])), optimum.x)
         with tracker.stage("price"):
@@ -51,7 +52,7 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
     if (artificial_flows > ROUNDING * lighter_end).any():
         raise explain_transport(problem, listed, tracker)
     certificate = _certify_all_arcs(optimum.certificate, problem, duals, listed, candidates, gross_cost)
-    recipe = ModelRecipe(partial(problem.model, listed), flows)
+    recipe = ModelRecipe(partial(problem.model, listed), flows, is_restricted=problem.costs.has_more_arcs(len(listed)))
     return Answer(exact_dot(listed.cost, flows), plan_of(listed, flows), duals, certificate, recipe)
 
 
@@ -81,7 +82,7 @@ def _price(problem: Problem, duals: Duals, listed: Arcs, gross_cost: float, trac
     cost_sizes = np.abs(np.concatenate([listed.cost, candidates.cost]))
     smallest_cost = float(cost_sizes.min(initial=cost_sizes.max(initial=0), where=cost_sizes > 0))
     tolerance = OBJECTIVE_TOLERANCE * gross_cost / (problem.total_flow or 1.0) + ROUNDING * smallest_cost
-    return candidates, problem.with_capacities(candidates[reduced_costs < -tolerance])
+    return candidates, problem.with_bounds(candidates[reduced_costs < -tolerance])
 
 
 def _certify_all_arcs(

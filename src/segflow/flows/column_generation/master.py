@@ -35,7 +35,7 @@ class Master:
     """Lays out the rows of a problem, and makes the columns of its arcs."""
 
     def __init__(self, problem: Problem) -> None:
-        self._templates = _compile_templates(has_mass=problem.mass is not None)
+        self._templates = _compile_templates(problem.balance, has_mass=problem.mass is not None)
         parameters = {"supply": problem.supply, "demand": problem.demand, "mass": np.array([problem.mass], float)}
         self._rows: dict[str, slice] = {}
         lower, upper = [], []
@@ -51,8 +51,8 @@ class Master:
     def program(self, arcs: Arcs) -> LinearProgram:
         """Return what the Pyomo model on these arcs compiles to."""
         columns = self.columns(arcs)
-        no_flow = np.zeros(len(arcs))
-        return LinearProgram(columns.cost, columns.matrix, self._row_lower, self._row_upper, no_flow, columns.upper)
+        lower = arcs.lower_bounds()
+        return LinearProgram(columns.cost, columns.matrix, self._row_lower, self._row_upper, lower, columns.upper)
 
     def columns(self, arcs: Arcs) -> Columns:
         """Return the column of each arc, which has one entry for each of the model's constraints."""
@@ -77,9 +77,9 @@ class Master:
 
 
 @cache
-def _compile_templates(*, has_mass: bool) -> tuple[_ConstraintTemplate, ...]:
+def _compile_templates(balance: str, *, has_mass: bool) -> tuple[_ConstraintTemplate, ...]:
     with pyomo_lock():
-        model = models.transportation([1], [1], [[1]], mass=1 if has_mass else None)
+        model = models.transportation([1], [1], [[1]], balance=balance, mass=1 if has_mass else None)
         compiled = compile_model(model)
     program, templates = compiled.program, []
     for row, constraint in enumerate(compiled.constraints):

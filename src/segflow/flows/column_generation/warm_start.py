@@ -41,7 +41,7 @@ class WarmStart:
 def warm_start(problem: Problem, tracker: Tracker) -> WarmStart:
     """Approximate the optimum of a problem that has no empty nodes."""
     costs, (n, m) = problem.costs, problem.shape
-    if problem.mass is not None or not problem.supply.any():
+    if problem.supply_may_be_left or problem.demand_may_go_unmet or not problem.supply.any():
         return WarmStart(cheapest_arcs_both_ways(costs, np.zeros(n), np.zeros(m), _COLD_ARCS, tracker))
 
     a, b = _positive_shares(problem.supply), _positive_shares(problem.demand)

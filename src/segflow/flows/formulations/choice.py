@@ -3,7 +3,7 @@
 from segflow.errors import InputError
 from segflow.flows.answer_check import checked
 from segflow.flows.column_generation import aggregation
-from segflow.flows.costs import PointCosts
+from segflow.flows.costs import PointCosts, SparseCosts
 from segflow.flows.formulations import dense
 from segflow.flows.formulations.lattice import Lattice
 from segflow.flows.problem import Answer, Problem
@@ -20,25 +20,34 @@ _FEW_ARCS_A_NODE = 12  # with no more, one model of all arcs is the fastest
 _FEW_CELLS_A_POINT = 4  # on an emptier grid, the other formulations are faster
 
 
-def choose_lattice(costs: PointCosts, formulation: str) -> Lattice | None:
+def choose_lattice(problem: Problem, formulation: str) -> Lattice | None:
     """Return the line or the grid to solve on, or None if the formulation is another."""
     if formulation in ("transportation", "columns"):
         return None
-    lattice, dimensions = Lattice.under(costs), costs.a.shape[1]
+    # On a lattice, mass passes through cells on its way, so nothing can be said about a pair of points.
+    is_plain = isinstance(problem.costs, PointCosts) and problem.mass is None and problem.capacity is None
+    lattice = Lattice.under(problem.costs) if is_plain else None
+    dimensions = 0 if lattice is None else len(lattice.axes)
     if formulation == "auto":
-        most_cells = min(_FEW_CELLS_A_POINT * sum(costs.shape), MAX_ARCS // (2 * dimensions))
-        is_worthwhile = lattice is not None and (dimensions == 1 or lattice.size <= most_cells)
-        return lattice if is_worthwhile else None
+        if lattice is None or dimensions == 1:
+            return lattice
+        most_cells = min(_FEW_CELLS_A_POINT * sum(problem.shape), MAX_ARCS // (2 * dimensions))
+        return lattice if lattice.size <= most_cells else None
     if lattice is None or (formulation == "line" and dimensions > 1):
         needs = "values in one dimension and their absolute distance" if formulation == "line" else 'metric="cityblock"'
-        raise InputError(f'formulation {formulation!r} is exact only for {needs}. Use formulation="auto".')
+        raise InputError(
+            f"formulation {formulation!r} is exact only for {needs}, with p=1 and without mass or capacity. "
+            'Use formulation="auto".'
+        )
     return lattice
 
 
 def choose_arc_formulation(problem: Problem, formulation: str) -> str:
     """Resolve ``"auto"`` between the two formulations that take any costs, and refuse what is too large."""
     n, m = problem.shape
-    if formulation == "auto":
+    if isinstance(problem.costs, SparseCosts):
+        formulation = "transportation"
+    elif formulation == "auto":
         has_many_arcs = problem.costs.has_more_arcs(min(_FEW_ARCS_A_NODE * (n + m), MAX_ARCS))
         formulation = "columns" if has_many_arcs else "transportation"
     if formulation == "transportation":

@@ -36,7 +36,7 @@ class Lattice:
     @classmethod
     def under(cls, costs: PointCosts) -> "Lattice | None":
         """Return the grid on which paths between neighbors are as long as the metric says, if there is one."""
-        if costs.metric != "cityblock" and not (costs.a.shape[1] == 1 and costs.metric in _ABSOLUTE_IN_1D):
+        if not costs.is_metric(*(_ABSOLUTE_IN_1D if costs.a.shape[1] == 1 else ["cityblock"])):
             return None
         return cls([np.unique(np.concatenate(values)) for values in zip(costs.a.T, costs.b.T, strict=True)])
 
