@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from segflow import __version__
-from segflow.cli import compare, coupons, demo, personas
+from segflow.cli import compare, coupons, demo, personas, transport
 from segflow.errors import SegflowError, printable
 
 # Exit statuses. The last is the shell's convention: 128 plus the number of SIGINT.
@@ -23,13 +23,14 @@ app.command()(demo.demo)
 app.command()(compare.compare)
 app.command()(personas.personas)
 app.command()(coupons.coupons)
+app.command()(transport.transport)
 
 
 @app.callback(invoke_without_command=True)
 def _before_subcommand(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
-    """Compare customer segments, find personas and choose coupons."""
+    """Compare customer segments, find personas, choose coupons and solve transport problems."""
     if version:
         print(f"segflow {__version__}")
         raise typer.Exit
