@@ -70,6 +70,11 @@ def _ring(size):
     return arcs, {0: 1, nodes // 2: -1}
 
 
+def _model_parameter_and_values(size):
+    model = sf.models.transportation(*assignment(_side(size) // 3))
+    return model, model.cost[0, 0], np.linspace(-1, 1, 10)
+
+
 def _halves(size):
     table = customers(size)
     return table[: size // 2], table[size // 2 :]
@@ -111,6 +116,7 @@ ARGUMENTS: dict[str, Callable[[int], Any]] = {
     "read_baskets": lambda size: [_saved(lines(size))],
     "read_table": lambda size: [_saved(customers(size))],
     "solve": lambda size: [sf.models.transportation(*assignment(_side(size) // 3))],
+    "sweep": _model_parameter_and_values,
     "transport": lambda size: assignment(_side(size)),
     "write_report": lambda size: ["report.html", sf.compare(*_halves(size))],
 }

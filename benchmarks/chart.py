@@ -12,6 +12,7 @@ CHARTED = (
     "Cost matrices",
     "All pairs",
     "Networks",
+    "Sweeps",
     "Comparison",
     "Reading",
     "Personas",

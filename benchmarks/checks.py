@@ -54,6 +54,13 @@ def solve(solution, model):
     assert solution.objective == pytest.approx(_cheapest_assignment(cost), rel=1e-9)
 
 
+def sweep(table, model, _parameter, values):
+    _, _, cost = calls.assignment(math.isqrt(model.nvariables()))
+    for value, objective in zip(values, table["objective"], strict=True):
+        cost[0, 0] = value
+        assert objective == pytest.approx(_cheapest_assignment(cost), rel=1e-9)
+
+
 def compare_solvers(table, _function, x, y):
     assert set(table["status"]) == {"optimal"}
     np.testing.assert_allclose(table["cost"], _cheapest_assignment(cdist(x, y)) / len(x), rtol=1e-9)
