@@ -17,4 +17,4 @@ print(sum("image/png" in output.get("data", {}) for cell in notebook.cells for o
 def test_the_notebook_runs_and_shows_its_pictures(path, tmp_path):
     done = subprocess.run([sys.executable, "-c", RUN, path], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert int(done.stdout) == path.read_text(encoding="utf-8").count("sf.plot(") > 0
+    assert int(done.stdout) == path.read_text(encoding="utf-8").count(".plot(") > 0
