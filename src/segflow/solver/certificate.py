@@ -159,7 +159,9 @@ def check(
     worst_dual_violation = float(dual_violation.max(initial=0))
     gap = _share(dual_error + float(np.abs(duals) @ rows.violation), scales.objective)
     primal_infeasibility = _share(float(rows.residual.max(initial=0)), largest_row)
-    dual_infeasibility = _share(worst_dual_violation, scales.largest_cost)
+    # A price on a bound that is all but reached is a matter of complementary slackness, which the gap covers.
+    has_real_room = room > LOCAL_TOLERANCE * np.concatenate([np.abs(x), rows.magnitude])
+    dual_infeasibility = _share(float(dual_violation.max(initial=0, where=has_real_room)), scales.largest_cost)
     certificate = Certificate(gap, max(primal_infeasibility, dual_infeasibility))
     return Verdict(certificate, primal_ok, dual_ok, dual_error + primal_error, rows, reduced, worst_dual_violation)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import highspy
 import numpy as np
+from highspy import HighsBasisStatus as Basis
 from highspy import HighsModelStatus as Status
 
 from segflow.errors import SolverError
@@ -17,6 +18,8 @@ from segflow.solver.stats import Tracker, limit_reached
 _BASE_OPTIONS = {"threads": 1, "log_to_console": False, "small_matrix_value": 1e-12, "infinite_bound": np.inf}
 _ITERATION_LIMITS = ("simplex_iteration_limit", "ipm_iteration_limit", "pdlp_iteration_limit", "mip_max_nodes")
 _DECIDED_BY_PRESOLVE = (highspy.HighsPresolveStatus.kReducedToEmpty, highspy.HighsPresolveStatus.kInfeasible)
+
+_BASIS_STATUSES = np.array([Basis.kLower, Basis.kBasic, Basis.kUpper], object)
 
 _POLL_SECONDS = 0.05  # between two looks at the deadline while HiGHS runs
 _REDUCIBLE, _IRREDUCIBLE = 2, 3  # HiGHS's codes for an infeasible subsystem
@@ -57,6 +60,8 @@ class HighsWrapper:
         if options.log:
             self.native.cbLogging += lambda event: tracker.log(event.message)
         self._presolve_sufficed = False
+        self._bounds = program.lower, program.upper
+        self._row_bounds = program.row_lower, program.row_upper
         self._load(program, np.zeros(program.column_count, bool) if integer is None else integer)
 
     def set_options(self, options: Mapping[str, Any]) -> None:
@@ -70,17 +75,30 @@ class HighsWrapper:
 
     def set_bounds(self, lower: np.ndarray, upper: np.ndarray) -> None:
         """Replace the bounds of every variable."""
-        _accept(self.native.changeColsBounds(len(lower), _all_positions(lower), lower, upper))
+        if not _are_equal(self._bounds, (lower, upper)):  # HiGHS would set up its next run from scratch
+            _accept(self.native.changeColsBounds(len(lower), _all_positions(lower), lower, upper))
+            self._bounds = lower, upper
 
     def set_row_bounds(self, lower: np.ndarray, upper: np.ndarray) -> None:
         """Replace the bounds of every row."""
-        _accept(self.native.changeRowsBounds(len(lower), _all_positions(lower), lower, upper))
+        if not _are_equal(self._row_bounds, (lower, upper)):
+            _accept(self.native.changeRowsBounds(len(lower), _all_positions(lower), lower, upper))
+            self._row_bounds = lower, upper
 
     def add_columns(self, columns: Columns) -> None:
         """Append variables."""
         count, matrix = len(columns.cost), columns.matrix
         entries = matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data
         _accept(self.native.addCols(count, columns.cost, np.zeros(count), columns.upper, *entries))
+        self._bounds = np.append(self._bounds[0], np.zeros(count)), np.append(self._bounds[1], columns.upper)
+
+    def set_basis(self, basic_columns: np.ndarray, basic_rows: np.ndarray, rows_at_upper: np.ndarray) -> None:
+        """Start from a basis that is known to be regular. Nonbasic variables are at their lower bounds."""
+        basis = highspy.HighsBasis()
+        basis.col_status = _BASIS_STATUSES[basic_columns.astype(np.intp)].tolist()
+        basis.row_status = _BASIS_STATUSES[np.where(basic_rows, 1, 2 * rows_at_upper)].tolist()
+        basis.alien = False
+        _accept(self.native.setBasis(basis))
 
     def start_from(self, other: "HighsWrapper") -> None:
         """Take over the last basis of another instance, if its program has the same shape."""
@@ -211,6 +229,10 @@ class HighsWrapper:
             if name in options.highs and used.get(name, np.inf) >= float(options.highs[name]):
                 return limit_reached(f"highs[{name!r}]", options.highs[name], general)
         return limit_reached(general, getattr(options, general), general)
+
+
+def _are_equal(old: tuple[np.ndarray, np.ndarray], new: tuple[np.ndarray, np.ndarray]) -> bool:
+    return bool((old[0] == new[0]).all() and (old[1] == new[1]).all())
 
 
 def _all_positions(values: np.ndarray) -> np.ndarray:

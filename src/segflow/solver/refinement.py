@@ -58,7 +58,10 @@ class RefiningSolver:
             self._primal = PrimalShift.none(self._program)
             scaled_guess = None if dual_guess is None else dual_guess / self._row_scale
             self._dual = DualShift.starting_from(self._program, scaled_guess)
-            self.highs = HighsWrapper(replace(self._program, cost=self._dual.costs()), tracker, tuning or {})
+            row_lower, row_upper = map(self._primal.magnified, (self._program.row_lower, self._program.row_upper))
+            lower, upper = self._primal.variable_bounds(self._program)
+            first = LinearProgram(self._dual.costs(), self._program.matrix, row_lower, row_upper, lower, upper)
+            self.highs = HighsWrapper(first, tracker, tuning or {})
 
     def solve(self) -> Optimum:
         """Return the certified optimum, or raise :class:`SolverError`."""
@@ -77,7 +80,8 @@ class RefiningSolver:
                 self._primal = PrimalShift.none(self._program)
         raise SolverError(
             "No answer passed the optimality check: the numbers span too many orders of magnitude. "
-            "Drop negligible amounts, and leave forbidden arcs out instead of giving them a huge cost."
+            "Drop negligible amounts, leave forbidden arcs out instead of giving them a huge cost, "
+            "and center coefficients that differ only in their last digits."
         )
 
     def set_right_hand_sides(self, values: np.ndarray) -> None:
@@ -95,7 +99,9 @@ class RefiningSolver:
             self._program = self._program.with_columns(scaled)
             self._column_scale = np.concatenate([self._column_scale, np.ones(len(columns.cost))])
             self._dual = self._dual.extended_to(self._program)
-            self.highs.add_columns(replace(scaled, cost=self._dual.costs()[first_new:]))
+            self.highs.add_columns(
+                Columns(self._dual.costs()[first_new:], matrix, self._primal.magnified(columns.upper))
+            )
 
     def break_ties(self, perturbation: np.ndarray) -> None:
         """Reach a good basis with perturbed costs. The primal simplex method then goes on with the true ones."""

@@ -23,7 +23,8 @@ class Stats:
     formulation
         The formulation that ran, or the model's name.
     method
-        The methods that really iterated, in order, such as ``"pdlp + dual"``. ``"presolve"`` if none had to.
+        The methods that really iterated, in order, such as ``"pdlp + dual"``. ``"presolve"`` if none had to,
+        because presolve or the warm start left nothing to do.
     rows, columns
         The size of the last problem that HiGHS held.
     iterations

@@ -13,6 +13,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     cache, and each process compiles for itself.
     """
     try:
-        return numba.njit(function, nogil=True, cache=True)
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:
-        return numba.njit(function, nogil=True)
+        return numba.njit(function, nogil=True, error_model="numpy")
