@@ -19,13 +19,19 @@ from segflow.solver.refinement import RefiningSolver
 from segflow.solver.restricted import check_not_edited
 from segflow.solver.stats import Tracker
 from segflow.support.checks import numbers
+from segflow.support.progress import progress_bar
 
 _COLUMNS = ["value", "status", "objective", "gap", "iterations", "seconds"]
 _TUNING = {**WARM_DUAL_SIMPLEX, "presolve": "off"}  # a run from a basis skips presolve, which cannot be interrupted
 
 
 def sweep(
-    model: pyo.ConcreteModel, parameter: Any, values: Iterable[float], options: SolverOptions | None = None
+    model: pyo.ConcreteModel,
+    parameter: Any,
+    values: Iterable[float],
+    options: SolverOptions | None = None,
+    *,
+    progress: bool = False,
 ) -> pd.DataFrame:
     """Solve a model for each of many values of one mutable parameter, and return a row for each.
 
@@ -38,6 +44,8 @@ def sweep(
         One mutable parameter of the model, such as ``model.demand["east"]``, or its name.
     options
         The options of each solve. A limit applies to each value separately.
+    progress
+        Whether to show a progress bar.
 
     Returns
     -------
@@ -61,8 +69,12 @@ def sweep(
     values = _checked_values(values)
     original = parameter.value if pyo.value(parameter, exception=False) is not None else pyo.Param.NoValue
     solver = _SweepSolver(model, parameter, options)
+    rows = []
     try:
-        rows = [solver.solve_at(value) for value in values]
+        with progress_bar("Sweeping", len(values), progress) as tick:
+            for value in values:
+                rows.append(solver.solve_at(value))
+                tick()
     finally:
         parameter._value = original  # set_value would refuse to restore a parameter that had no value
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar(task: str, steps: int | None, shown: bool) -> Iterator[Callable[[], None]]:
-    """Yield a function to call after each step. The bar goes away at the end."""
+def progress_bar(task: str, steps: int | None, shown: bool) -> Iterator[Callable[..., None]]:
+    """Yield a function to call after each step, or with a number of steps. The bar goes away at the end."""
     if not shown:
-        yield lambda: None
+        yield lambda done=1: None
         return
     from rich import progress
     from rich.console import Console
@@ -16,4 +16,4 @@ def progress_bar(task: str, steps: int | None, shown: bool) -> Iterator[Callable
     parts = progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), progress.TimeElapsedColumn()
     with progress.Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         job = bar.add_task(task, total=steps)
-        yield lambda: bar.advance(job)
+        yield lambda done=1: bar.advance(job, done)
