@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +51,15 @@ class Arcs:
         return [(*key, position) for position, key in enumerate(keys)]
 
 
+class SideRow(NamedTuple):
+    """A side constraint of the transportation model. An infinite bound is no bound."""
+
+    name: str
+    coefficient: np.ndarray  # of shape (n, m) beside a cost matrix, and one for each arc beside a list of arcs
+    at_least: float = -np.inf
+    at_most: float = np.inf
+
+
 def concatenate(*lists: Arcs) -> Arcs:
     """Put lists of arcs end to end."""
     tail = np.concatenate([arcs.tail for arcs in lists])
@@ -68,6 +78,16 @@ def union(*lists: Arcs) -> Arcs:
     arcs = concatenate(*lists)
     heads = int(arcs.head.max(initial=0)) + 1
     pair = arcs.tail.astype(np.int64) * heads + arcs.head
-    order = np.argsort(pair)
+    order = np.argsort(pair, kind="stable")  # quick on lists that are each sorted already
     is_first = np.diff(pair[order], prepend=-1) > 0
     return arcs[order[is_first]]
+
+
+def appended(arcs: Arcs, more: Arcs) -> Arcs:
+    """Keep a list of arcs in its order, and put after it those of ``more`` that it lacks."""
+    if not len(more):
+        return arcs
+    more = union(more)
+    heads = int(max(arcs.head.max(initial=0), more.head.max())) + 1
+    is_listed = np.isin(more.tail.astype(np.int64) * heads + more.head, arcs.tail.astype(np.int64) * heads + arcs.head)
+    return concatenate(arcs, more[~is_listed])

@@ -69,3 +69,9 @@ def inner_product(coefficient: Parameter, variable: pyo.Var) -> LinearExpression
     """Return the sum of ``coefficient[k] * variable[k]`` over the set that indexes both."""
     terms = zip(coefficient.values(), variable.values(), strict=True)
     return LinearExpression([MonomialTermExpression(term) for term in terms])
+
+
+def weighted_total(weights: np.ndarray, variable: pyo.Var) -> LinearExpression:
+    """Return the sum of a variable's members times their weights, without those whose weight is zero."""
+    terms = zip(weights.tolist(), variable.values(), strict=True)
+    return LinearExpression([MonomialTermExpression(term) for term in terms if term[0]])

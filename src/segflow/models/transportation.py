@@ -1,6 +1,6 @@
 """The transportation problem: supply nodes, demand nodes and the arcs between them."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,18 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError
 from segflow.models import inputs
-from segflow.models.arcs import Arcs
-from segflow.models.components import arc_set, flow_variable, grouped, inner_product, node_set, parameter, total
-from segflow.support.checks import labels_of
+from segflow.models.arcs import Arcs, SideRow
+from segflow.models.components import (
+    arc_set,
+    flow_variable,
+    grouped,
+    inner_product,
+    node_set,
+    parameter,
+    total,
+    weighted_total,
+)
+from segflow.support.checks import labels_of, numbers
 
 
 def transportation(
@@ -24,6 +33,7 @@ def transportation(
     lower: ArrayLike | None = None,
     balance: str = "exact",
     mass: float | None = None,
+    side: Sequence[SideRow] = (),
     sources: Iterable[Hashable] | None = None,
     targets: Iterable[Hashable] | None = None,
     mutable: bool = True,
@@ -50,6 +60,9 @@ def transportation(
         demand balance.
     mass
         Move this much in all. The two balances become ``<=``, and the totals may differ.
+    side
+        Further constraints ``at_least <= sum of coefficient[i, j] * flow[i, j] <= at_most``, each as a tuple
+        ``(name, coefficient, at_least, at_most)`` with a matrix of shape ``(n, m)``. An infinite bound is no bound.
     sources, targets
         Labels to index the model by, in place of 0, 1, 2, ...
 
@@ -68,6 +81,7 @@ def transportation(
     sources = inputs.node_names("sources", sources, len(supply))
     targets = inputs.node_names("targets", targets, len(demand))
     inputs.check_bounds(arcs, sources, targets)
+    side_rows = _checked_side(side, arcs, None if cost is arcs else (len(supply), len(demand)))
     supply_may_be_left = balance == "surplus" or mass is not None
     demand_may_go_unmet = balance == "shortage" or mass is not None
 
@@ -77,6 +91,8 @@ def transportation(
     model.SOURCES = node_set(sources, "source", doc="supply nodes i")
     model.TARGETS = node_set(targets, "target", doc="demand nodes j")
     model.ARCS = arc_set(arcs.keys(sources, targets), doc="arcs (i, j)")
+    if side_rows:
+        model.SIDES = node_set(list(side_rows), "name", doc="side constraints k")
 
     # Parameters
     model.supply = parameter(model.SOURCES, supply, mutable=mutable)
@@ -88,6 +104,10 @@ def transportation(
         model.capacity = parameter(model.ARCS, arcs.capacity, mutable=mutable)
     if mass is not None:
         model.mass = pyo.Param(initialize=mass, mutable=True)
+    if side_rows:
+        at_least, at_most = np.array([(row.at_least, row.at_most) for row in side_rows.values()], float).T
+        model.side_at_least = parameter(model.SIDES, at_least, mutable=mutable)
+        model.side_at_most = parameter(model.SIDES, at_most, mutable=mutable)
 
     # Variables
     model.flow = flow_variable(model.ARCS, lower=getattr(model, "lower", None), upper=getattr(model, "capacity", None))
@@ -111,6 +131,15 @@ def transportation(
     if mass is not None:
         model.total_flow = pyo.Constraint(expr=total(model.flow.values()) == model.mass)
 
+    def within_side_bounds(m: Any, k: str) -> Any:
+        row = side_rows[k]
+        at_least = m.side_at_least[k] if row.at_least > -np.inf else None
+        at_most = m.side_at_most[k] if row.at_most < np.inf else None
+        return (at_least, weighted_total(row.coefficient, m.flow), at_most)
+
+    if side_rows:
+        model.side = pyo.Constraint(model.SIDES, rule=within_side_bounds)
+
     return model
 
 
@@ -125,6 +154,17 @@ def _checked_arcs(cost: ArrayLike, capacity: ArrayLike | None, lower: ArrayLike 
             raise InputError("lower is positive where the cost is inf and there is no arc. Give that arc a cost.")
         arcs = replace(arcs, lower=least[arcs.tail, arcs.head])
     return arcs
+
+
+def _checked_side(side: Sequence[SideRow], arcs: Arcs, shape: tuple[int, int] | None) -> dict[str, SideRow]:
+    """Key the side constraints by name, with one coefficient for each arc. With a ``shape``, they come as matrices."""
+    rows = {}
+    for row in (SideRow(*given) for given in side):
+        coefficient = numbers(f"coefficient of {row.name!r}", row.coefficient)
+        if row.name in rows or coefficient.shape != (shape or (len(arcs),)):
+            raise InputError(f"Side constraint {row.name!r} needs a name of its own, and the shape of cost.")
+        rows[row.name] = row._replace(coefficient=coefficient[arcs.tail, arcs.head] if shape else coefficient)
+    return rows
 
 
 def _check_label_order(supply: Any, demand: Any, cost: Any) -> None:
