@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from segflow.flows.emd_matrix import emd_matrix as emd_matrix
     from segflow.flows.min_cost_flow import min_cost_flow as min_cost_flow
     from segflow.flows.result import Transport as Transport
+    from segflow.flows.side_constraints import SideConstraint as SideConstraint
     from segflow.flows.transport import transport as transport
     from segflow.personas.estimator import Personas as Personas
     from segflow.reports.page import write_report as write_report
@@ -58,6 +59,7 @@ _HOMES = {
     "flows.emd_matrix": ["emd_matrix"],
     "flows.min_cost_flow": ["min_cost_flow"],
     "flows.result": ["Transport"],
+    "flows.side_constraints": ["SideConstraint"],
     "flows.transport": ["transport"],
     "personas.estimator": ["Personas"],
     "reports.page": ["write_report"],

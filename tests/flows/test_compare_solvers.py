@@ -7,7 +7,12 @@ X, Y = np.random.default_rng(0).random((2, 30, 2))
 
 
 def test_every_formulation_that_fits_runs_with_every_method():
-    table = sf.compare_solvers(sf.emd, X, Y, methods=["dual", "primal", "ipm", "pdlp"])
+    table = sf.compare_solvers(
+        sf.emd,
+        *np.random.default_rng(0).random((2, 60, 2)),
+        metric="chebyshev",
+        methods=["dual", "primal", "ipm", "pdlp"],
+    )
     assert table["formulation"].tolist() == ["transportation"] * 4 + ["columns"] * 4
     assert [ran.split()[0] for ran in table["ran"]] == table["method"].tolist()
     np.testing.assert_allclose(table["cost"], table["cost"][0], rtol=1e-9)

@@ -142,7 +142,7 @@ def test_columns_is_optimal_with_far_fewer_arcs(n, m, metric):
     p, q = random.integers(0, 9, n), random.random(m)
     result = sf.emd(x, y, p, q, metric=metric)
     assert_optimal(result, p / p.sum(), q / q.sum(), cdist(x, y, metric))
-    assert len(result.solved_model.flow) == result.stats.columns < n * m / 3
+    assert len(result.solved_model.flow) <= result.stats.columns < n * m / 3
     assert sf.solve(result.solved_model).objective == pytest.approx(result.cost, rel=1e-9)
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import segflow as sf
 from tests.oracles import exact_emd_1d
@@ -40,3 +42,16 @@ def test_one_histogram_or_one_bin():
 def test_bad_histograms_are_refused(table):
     with pytest.raises(sf.InputError, match="histograms"):
         sf.emd_matrix(table, [0, 1])
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 1.5, 2, 3]), st.sampled_from([0.02, 1.0]), st.booleans())
+def test_pairs_on_a_line_equal_the_closed_form(seed, p, concentration, has_outlier):
+    """Bins are unsorted and may repeat. Some are empty, one may lie far out, and two histograms are nearly equal."""
+    random = np.random.default_rng(seed)
+    bins = random.integers(2, 15)
+    positions = random.integers(0, 20, bins).astype(float)
+    positions[0] += 1e5 * has_outlier
+    counts = np.round(1e6 * random.dirichlet(np.full(bins, concentration), 6))
+    counts[1], counts[2] = counts[0], counts[0] + (np.arange(bins) == 1)
+    truth = [[sf.emd_1d(positions, positions, a, b, p=p) for b in counts] for a in counts]
+    np.testing.assert_allclose(sf.emd_matrix(counts, positions, p=p), truth, rtol=1e-8)

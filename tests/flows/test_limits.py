@@ -60,7 +60,7 @@ def test_columns_never_holds_the_cost_matrix_of_points():
 def test_the_iteration_limit_raises_with_its_cause(formulation, method):
     options = sf.SolverOptions(method=method, iteration_limit=2)
     with pytest.raises(sf.SolverError, match="iteration_limit") as caught:
-        sf.emd(POINTS[:40], POINTS[40:90], formulation=formulation, options=options)
+        sf.emd(POINTS[:200], POINTS[200:400], metric="cityblock", formulation=formulation, options=options)
     assert caught.value.status == "iteration_limit"
 
 

@@ -12,9 +12,11 @@ from segflow.solver.certificate import LOCAL_TOLERANCE
 
 def checked(problem: Problem, answer: Answer) -> Answer:
     """Return the answer with one flow for each arc, in order, and with a certificate that covers the amounts."""
-    imbalance = _imbalance(problem, answer.plan)
+    imbalance = max(_imbalance(problem, answer.plan), _side_violation(problem, answer.plan))
     if imbalance > LOCAL_TOLERANCE:
-        raise SolverError("The plan does not add up to the amounts. Use a method that ends on a basis.")
+        raise SolverError(
+            "The plan does not keep the amounts or the side constraints. Use a method that ends on a basis."
+        )
     certificate = replace(answer.certificate, infeasibility=max(answer.certificate.infeasibility, imbalance))
     return replace(answer, plan=_sorted_by_arc(answer.plan, len(problem.demand)), certificate=certificate)
 
@@ -31,6 +33,17 @@ def _imbalance(problem: Problem, plan: Plan) -> float:
     off_total = 0.0 if problem.mass is None else plan.flow.sum() - problem.mass
     worst = max(np.abs(oversent).max(), np.abs(overreceived).max(), abs(off_total))
     return float(worst / (problem.supply.sum() or 1.0))
+
+
+def _side_violation(problem: Problem, plan: Plan) -> float:
+    """Return the most by which a side constraint is violated, as a share of the size of its terms."""
+    if problem.side is None:
+        return 0.0
+    coefficients = problem.side.on_arcs(plan.source, plan.target)
+    activity = coefficients @ plan.flow
+    violation = np.abs(activity - np.clip(activity, problem.side.at_least, problem.side.at_most))
+    size = np.abs(coefficients).max(axis=1, initial=0) * plan.flow.sum() + violation
+    return float(np.divide(violation, size, out=np.zeros(len(size)), where=violation > 0).max())
 
 
 def _sorted_by_arc(plan: Plan, targets: int) -> Plan:

@@ -1,5 +1,6 @@
 """The Earth Mover's Distance between weighted values or points."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from segflow.flows.metrics import check_power, raised
 from segflow.flows.problem import Problem
 from segflow.flows.result import Transport, labelled
 from segflow.flows.samples import samples
+from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import labels_of, numbers
+from segflow.support.progress import progress_bar
 
 FORMULATIONS = ("auto", "transportation", "line", "grid", "columns")
 
@@ -33,8 +36,10 @@ def emd(
     p: float = 1,
     mass: float | None = None,
     capacity: Any = None,
+    constraints: Iterable[SideConstraint] = (),
     formulation: str = "auto",
     options: SolverOptions | None = None,
+    progress: bool = False,
 ) -> Transport:
     """Find the Earth Mover's Distance from ``a`` to ``b``, with its plan, duals and model.
 
@@ -57,8 +62,12 @@ def emd(
         Move only this share of the weight, between 0 and 1, wherever that is cheapest.
     capacity
         The largest share of the weight that one pair may carry: one number, or one for each pair.
+    constraints
+        A list of :class:`SideConstraint`: quotas between groups, a budget on a second cost, and the like.
     formulation
         ``"transportation"``, ``"line"``, ``"grid"``, ``"columns"``, or ``"auto"`` for the fastest that is exact.
+    progress
+        Whether to show a progress bar.
 
     Examples
     --------
@@ -84,16 +93,18 @@ def emd(
         costs=_ground_costs(a.points, b.points, metric, p, nodes),
         capacity=read_limits("capacity", capacity, nodes, default=np.inf),
         mass=_checked_mass(mass),
+        side=SideConstraints.of(constraints, nodes),
     )
 
     grid = choose_lattice(problem, formulation)
-    if grid is None:
-        formulation = choose_arc_formulation(problem, formulation)
-        answer = solve_on_arcs(problem, formulation, tracker)
-    else:
-        if formulation == "auto":
-            formulation = "line" if len(grid.axes) == 1 else "grid"
-        answer = checked(problem, lattice.solve(grid, problem.costs, supply, demand, tracker))
+    with progress_bar("Solving", None, progress):
+        if grid is None:
+            formulation = choose_arc_formulation(problem, formulation)
+            answer = solve_on_arcs(problem, formulation, tracker)
+        else:
+            if formulation == "auto":
+                formulation = "line" if len(grid.axes) == 1 else "grid"
+            answer = checked(problem, lattice.solve(grid, problem.costs, supply, demand, tracker))
     return labelled(problem, answer, tracker.stats(formulation), p)
 
 

@@ -8,21 +8,17 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, listing
 from segflow.flows.costs import Costs, MatrixCosts, PointCosts
-from segflow.flows.formulations.batch import Batch
-from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
+from segflow.flows.formulations.many_pairs import pair_solver
 from segflow.flows.metrics import NamedMetric, check_power, raised
-from segflow.flows.problem import Problem
 from segflow.flows.samples import points, shares
 from segflow.models import inputs
-from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import aligned, labels_of, numbers
+from segflow.support.progress import progress_bar
 
 MAX_HISTOGRAMS = 5_000
 
-_MOST_BATCH_ARCS = 20_000  # beyond this, generating columns for each pair beats solving one model again
-_BLOCKS_AT_ONCE = 16  # whose flows are held in memory together
 _ZERO_DISTANCE = 1e-12  # of the largest cost
 _LARGEST_AMBIGUOUS_MATRIX = 3  # a few points can have coordinates that look like their distances by chance
 
@@ -36,11 +32,12 @@ def emd_matrix(
     metric: Any = "euclidean",
     p: float = 1,
     options: SolverOptions | None = None,
+    progress: bool = False,
 ) -> pd.DataFrame:
     """Return the Earth Mover's Distance from each row to each other row, or to each row of ``others``.
 
-    Each entry is the ``cost`` that :func:`emd` gives, so no root is taken. The model is built and loaded once, and
-    solved again with each pair's amounts.
+    Each entry is the ``cost`` that :func:`emd` gives, so no root is taken. The models of many pairs are solved
+    side by side.
 
     Parameters
     ----------
@@ -52,6 +49,8 @@ def emd_matrix(
         In place of ``positions``, the distance from each bin to each bin, of shape ``(k, k)``.
     metric, p
         The distance between positions and its power, as in :func:`emd`.
+    progress
+        Whether to show a progress bar.
 
     Examples
     --------
@@ -66,10 +65,10 @@ def emd_matrix(
     costs = _bin_costs(positions, cost, metric, check_power(p), bins)
     a, a_labels = _histograms("histograms", histograms, costs.shape[0])
     if others is None:
-        return pd.DataFrame(_among(a, costs, tracker), a_labels, a_labels)
+        return pd.DataFrame(_among(a, costs, tracker, progress), a_labels, a_labels)
     b, b_labels = _histograms("others", aligned("others", others, bins, "histograms", axis=1), costs.shape[0])
     first, second = np.indices((len(a), len(b))).reshape(2, -1)
-    distances = _distances(costs, np.vstack([a, b]), first, len(a) + second, tracker)
+    distances = _distances(costs, np.vstack([a, b]), first, len(a) + second, tracker, progress)
     return pd.DataFrame(distances.reshape(len(a), len(b)), a_labels, b_labels)
 
 
@@ -107,7 +106,7 @@ def _histograms(name: str, table: Any, bins: int) -> tuple[np.ndarray, pd.Index]
     return shares(counts), labels
 
 
-def _among(histograms: np.ndarray, costs: Costs, tracker: Tracker) -> np.ndarray:
+def _among(histograms: np.ndarray, costs: Costs, tracker: Tracker, progress: bool) -> np.ndarray:
     """Solve every pair of rows, apart from those whose answer follows from the costs."""
     if isinstance(costs, PointCosts) and isinstance(costs.metric, NamedMetric):
         bins = np.arange(costs.shape[0])
@@ -125,7 +124,7 @@ def _among(histograms: np.ndarray, costs: Costs, tracker: Tracker) -> np.ndarray
     first, second = np.nonzero(wanted)
     distances = np.zeros(wanted.shape)
     if len(first):
-        distances[first, second] = _distances(costs, histograms, first, second, tracker)
+        distances[first, second] = _distances(costs, histograms, first, second, tracker, progress)
     if is_symmetric:
         distances[second, first] = distances[first, second]
     return distances
@@ -136,30 +135,14 @@ def _has_zero_diagonal(matrix: np.ndarray) -> bool:
 
 
 def _distances(
-    costs: Costs, histograms: np.ndarray, first: np.ndarray, second: np.ndarray, tracker: Tracker
+    costs: Costs, histograms: np.ndarray, first: np.ndarray, second: np.ndarray, tracker: Tracker, progress: bool
 ) -> np.ndarray:
     """Return the distance from each ``first`` row to its ``second`` row."""
-    bins = costs.shape[0]
-    lattice = choose_lattice(Problem(histograms[0], histograms[0], costs), "auto")
-    if lattice is not None and isinstance(costs, PointCosts):
-        if lattice.size == 1:
-            return np.zeros(len(first))
-        histograms = lattice.histogram(lattice.cells(costs.a), histograms)
-        batch = Batch(neighbor_arcs(lattice.axes), lattice.size, len(first), tracker, bipartite=False)
-    elif bins**2 <= _MOST_BATCH_ARCS and len(arcs := costs.arcs()) == bins**2:
-        batch = Batch(arcs, bins, len(first), tracker, bipartite=True)
-    else:  # too many arcs, or missing ones, which may make a pair infeasible
-        rows = histograms.astype(float)
-        problems = (Problem(rows[i], rows[j], costs) for i, j in zip(first, second, strict=True))
-        return np.array([_distance_by_columns(problem, tracker) for problem in problems])
-
-    step = _BLOCKS_AT_ONCE * batch.copies
-    distances = []
-    for start in range(0, len(first), step):
-        flows = batch.flows(histograms[first[start : start + step]], histograms[second[start : start + step]])
-        distances.append((flows * batch.arcs.cost).sum(axis=1))
-    return np.concatenate(distances)
-
-
-def _distance_by_columns(problem: Problem, tracker: Tracker) -> float:
-    return solve_on_arcs(problem, choose_arc_formulation(problem, "columns"), tracker).cost
+    solver = pair_solver(costs, histograms, len(first), tracker)
+    distances = np.empty(len(first))
+    with progress_bar("Solving all pairs", len(first), progress) as tick:
+        for start in range(0, len(first), solver.pairs_at_once):
+            pairs = slice(start, start + solver.pairs_at_once)
+            distances[pairs] = solver.distances(solver.histograms[first[pairs]], solver.histograms[second[pairs]])
+            tick(len(first[pairs]))
+    return distances

@@ -22,7 +22,7 @@ from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 _NAMED_NODES = 8
-_MOST_CONFLICT_ARCS = 1_000_000  # in a model that is built only to find a conflict
+_MOST_CONFLICT_ARCS = 100_000  # in a model that is built only to find a conflict
 
 
 @contextmanager
@@ -36,10 +36,14 @@ def explained(explain: Callable[[], SolverError]) -> Iterator[None]:
         raise
 
 
-def explain_transport(problem: Problem, arcs: Arcs, tracker: Tracker) -> SolverError:
-    """Describe why a transportation problem is infeasible. The arcs deliver as much as all arcs would."""
-    is_small = not problem.costs.has_more_arcs(_MOST_CONFLICT_ARCS)
-    conflict = _conflict(partial(problem.model, problem.arcs(), mutable=False), tracker) if is_small else []
+def explain_transport(problem: Problem, arcs: Arcs, tracker: Tracker, balances: Sequence[str] = ()) -> SolverError:
+    """Describe why the amounts cannot be moved, whatever the side constraints.
+
+    The arcs deliver as much as all arcs would. ``balances`` stands for the conflict if the whole model is too large.
+    """
+    conflict = list(balances)
+    if not problem.costs.has_more_arcs(_MOST_CONFLICT_ARCS):
+        conflict = _conflict(partial(replace(problem, side=None).model, problem.arcs(), mutable=False), tracker)
     if problem.lower is not None:
         return _lower_bounds_error(conflict)
     sources, targets = problem.names()

@@ -1,9 +1,9 @@
 """The ground cost between points: a distance that SciPy knows or a function of the caller's, raised to a power."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -40,6 +40,23 @@ _FOR_BOOLEANS = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 MetricFunction = Callable[[np.ndarray, np.ndarray], Any]
 
 
+class Norm(NamedTuple):
+    """A cost that sums the absolute or the squared differences of the coordinates, and may take the root of that."""
+
+    squares: bool
+    takes_root: bool
+
+
+_NORMS = {
+    ("cityblock", 1): Norm(squares=False, takes_root=False),
+    ("euclidean", 1): Norm(squares=True, takes_root=True),
+    ("euclidean", 2): Norm(squares=True, takes_root=False),
+    ("sqeuclidean", 1): Norm(squares=True, takes_root=False),
+}
+_POWER_ON_A_LINE = {"chebyshev": 1, "cityblock": 1, "euclidean": 1, "minkowski": 1, "sqeuclidean": 2}
+_PAIRS_AT_ONCE = 32
+
+
 @dataclass(frozen=True)
 class NamedMetric:
     """A metric of SciPy's, all of which are symmetric."""
@@ -48,8 +65,14 @@ class NamedMetric:
     power: float
     parameters: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def reversed(self) -> "NamedMetric":
-        return self
+    @property
+    def norm(self) -> Norm | None:
+        """The cost as a simple sum, if it is one."""
+        return _NORMS.get((self.name, self.power))  # type: ignore[arg-type]
+
+    def power_on_a_line(self) -> float | None:
+        """Return ``p`` if the cost between two numbers is ``|x - y| ** p``."""
+        return _POWER_ON_A_LINE[self.name] * self.power if self.name in _POWER_ON_A_LINE else None
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -58,12 +81,25 @@ class NamedMetric:
                 np.nan_to_num(block, copy=False, nan=0.0, posinf=np.inf)
             if self.power != 1:
                 block = np.maximum(block, 0) ** self.power
-        if not block.max() <= LARGEST:
+        return self._checked(block)
+
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Return the cost from each point of ``a`` to the point of ``b`` in the same place."""
+        if self.norm is None:
+            return _diagonals(self, a, b)
+        differences = a - b
+        if not self.norm.squares:
+            return self._checked(np.einsum("ij->i", np.abs(differences)))
+        sums = np.einsum("ij,ij->i", differences, differences)
+        return self._checked(np.sqrt(sums) if self.norm.takes_root else sums)
+
+    def _checked(self, costs: np.ndarray) -> np.ndarray:
+        if not costs.max(initial=0) <= LARGEST:
             raise InputError(
                 f"metric {self.name!r} gives no usable distance for some of the points, as happens with a zero "
                 "vector, a constant coordinate or huge values. Drop those points, or choose another metric."
             )
-        return block
+        return costs
 
 
 @dataclass(frozen=True)
@@ -72,15 +108,12 @@ class FunctionMetric:
 
     function: MetricFunction
     power: float
-    is_reversed: bool = False
 
-    def reversed(self) -> "FunctionMetric":
-        return replace(self, is_reversed=not self.is_reversed)
+    def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Return the cost from each point of ``a`` to the point of ``b`` in the same place."""
+        return _diagonals(self, a, b)
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return self._costs(b, a).T.copy() if self.is_reversed else self._costs(a, b)
-
-    def _costs(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         block = numbers("metric's result", self.function(a.copy(), b.copy()), allow_inf=True)
         shape = len(a), len(b)
         # A function that was written for flat lists leaves axes of length 1, which change nothing.
@@ -132,6 +165,15 @@ def metric_for(a: np.ndarray, b: np.ndarray, metric: Any, power: float) -> Metri
     if name == "mahalanobis":
         return NamedMetric(name, power, {"VI": _inverse_covariance(np.vstack([a, b]))})
     return NamedMetric(name, power)
+
+
+def _diagonals(metric: Metric, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Get the costs of pairs from a metric that only computes whole blocks."""
+    costs = np.empty(len(a))
+    for start in range(0, len(a), _PAIRS_AT_ONCE):
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        costs[some] = metric(a[some], b[some]).diagonal()
+    return costs
 
 
 def _inverse_covariance(points: np.ndarray) -> np.ndarray:

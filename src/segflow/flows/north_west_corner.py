@@ -13,15 +13,22 @@ class Plan(NamedTuple):
     flow: np.ndarray
 
 
+def breaks(amounts: np.ndarray) -> np.ndarray:
+    """Return the share of the total that lies before each amount but the first, along the last axis."""
+    running = np.cumsum(amounts, axis=-1, dtype=np.longdouble)
+    totals = running[..., -1:]
+    return running[..., :-1] / np.where(totals > 0, totals, 1)
+
+
 def staircase(a_breaks: np.ndarray, b_breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the row and the column of each cell that the rule visits, empty cells included.
 
-    The breaks are the running totals at which the rule leaves a row, or a column, for the next.
+    The breaks, along the last axis, are the running totals at which the rule leaves a row or a column for the next.
     """
-    order = np.argsort(np.concatenate([a_breaks, b_breaks]), kind="stable")
-    steps_down = order < len(a_breaks)
-    rows = np.concatenate([[0], np.cumsum(steps_down)])
-    return rows, np.arange(len(rows)) - rows
+    order = np.argsort(np.concatenate([a_breaks, b_breaks], axis=-1), axis=-1, kind="stable")
+    rows = np.zeros((*order.shape[:-1], order.shape[-1] + 1), np.intp)
+    np.cumsum(order < a_breaks.shape[-1], axis=-1, out=rows[..., 1:])
+    return rows, np.arange(rows.shape[-1]) - rows
 
 
 def north_west_corner(a: np.ndarray, b: np.ndarray) -> Plan:

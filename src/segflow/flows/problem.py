@@ -12,6 +12,7 @@ from segflow import models
 from segflow.errors import InputError
 from segflow.flows.arc_values import ArcValues, SparseValues
 from segflow.flows.north_west_corner import Plan
+from segflow.flows.side_constraints import SideConstraints
 from segflow.models import inputs
 from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
@@ -32,6 +33,7 @@ class Problem:
     targets: pd.Index | None = None
     balance: str = "exact"
     lower: SparseValues | None = None  # of the arcs that have a positive one
+    side: SideConstraints | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -52,6 +54,12 @@ class Problem:
     @property
     def demand_may_go_unmet(self) -> bool:
         return self.balance == "shortage" or self.mass is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the amounts are the only constraints, and all of them must be moved."""
+        extras = self.mass, self.capacity, self.lower, self.side
+        return self.balance == "exact" and all(extra is None for extra in extras)
 
     def check_fits_one_model(self, remedy: str) -> None:
         """Refuse a model of all arcs that would be past the size limit."""
@@ -92,6 +100,7 @@ class Problem:
             arcs,
             balance=self.balance,
             mass=self.mass,
+            side=() if self.side is None else self.side.rows(arcs),
             sources=self.sources,
             targets=self.targets,
             mutable=mutable,
@@ -117,11 +126,12 @@ class ModelRecipe:
 
 @dataclass(frozen=True)
 class Duals:
-    """The price of each source, of each target, and of the total flow."""
+    """The price of each source, of each target, of the total flow, and of each side constraint."""
 
     supply: np.ndarray
     demand: np.ndarray
     mass: float = 0.0
+    side: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The answer to a transport problem, in the caller's labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from scipy import sparse
 from segflow.flows.costs import PointCosts
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.problem import Answer, ModelRecipe, Problem
+from segflow.flows.side_constraints import SideConstraints
 from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
 from segflow.solver.compile import compile_model
@@ -34,7 +35,7 @@ class Transport:
         A row for each arc that carries something: ``source``, ``target``, ``flow``.
     supply_duals, demand_duals, mass_dual
         The price of each node, and of the total if ``mass`` was given. An arc's reduced cost is its cost minus all
-        three.
+        three, and minus each side constraint's dual times the arc's coefficient in it.
     certificate
         The relative ``gap`` and ``infeasibility``, checked against all arcs.
     stats
@@ -56,11 +57,17 @@ class Transport:
     _flows: Plan = field()
     points: tuple[np.ndarray, np.ndarray] | None = None
     p: float = 1.0
+    _side_duals: dict[str, float] = field(default_factory=dict)
 
     @property
     def distance(self) -> float:
         """The ``p``-th root of the cost. For :func:`emd` with a metric, this is the Wasserstein distance."""
         return self.cost if self.p == 1 else self.cost ** (1 / self.p)
+
+    @cached_property
+    def side_duals(self) -> pd.Series:
+        """By name of side constraint: the change in cost for one unit more of the bound that binds, or zero."""
+        return pd.Series(self._side_duals, dtype=float, name="side_dual") + 0.0
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
@@ -102,6 +109,8 @@ class Transport:
         family = constraint.parent_component()
         if family is model.component("total_flow"):
             return self.mass_dual
+        if family is model.component("side"):
+            return self._side_duals[constraint.index()]
         duals = self.demand_duals if family is model.component("demand_balance") else self.supply_duals
         return float(duals.iat[family.index_set().ord(constraint.index()) - 1])
 
@@ -136,8 +145,9 @@ def labelled(problem: Problem, answer: Answer, stats: Stats, p: float = 1.0) -> 
         stats=stats,
         _build_model=partial(_whole_model, problem, answer.plan),
         _build_solved_model=answer.solved_model,
-        _arc_costs=partial(arc_costs, problem.arcs, sources, targets),
+        _arc_costs=partial(arc_costs, partial(_priced_arcs, problem, answer.duals.side), sources, targets),
         _flows=answer.plan,
+        _side_duals=_by_name(problem.side, answer.duals.side),
         p=p,
         points=(problem.costs.a, problem.costs.b) if isinstance(problem.costs, PointCosts) else None,
     )
@@ -147,6 +157,20 @@ def arc_costs(list_arcs: Callable[[], Arcs], sources: pd.Index, targets: pd.Inde
     """Label the cost of every arc. The index's codes are the positions of its ends."""
     arcs = list_arcs()
     return pd.Series(arcs.cost, pd.MultiIndex([sources, targets], [arcs.tail, arcs.head], names=["source", "target"]))
+
+
+def _by_name(side: SideConstraints | None, duals: np.ndarray | None) -> dict[str, float]:
+    if side is None or duals is None:
+        return {}
+    return dict(zip(side.names, duals.tolist(), strict=True))
+
+
+def _priced_arcs(problem: Problem, duals: np.ndarray | None) -> Arcs:
+    """List all arcs, with what the side constraints pay for each taken off its cost."""
+    arcs = problem.arcs()
+    if problem.side is None or duals is None:
+        return arcs
+    return replace(arcs, cost=arcs.cost - duals @ problem.side.on_arcs(arcs.tail, arcs.head))
 
 
 def _whole_model(problem: Problem, plan: Plan) -> pyo.ConcreteModel:

@@ -1,7 +1,7 @@
 """The transportation problem, from amounts and a cost matrix."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +15,12 @@ from segflow.flows.costs import MatrixCosts, SparseCosts
 from segflow.flows.formulations.choice import choose_arc_formulation, solve_on_arcs
 from segflow.flows.problem import Problem
 from segflow.flows.result import Transport, labelled
+from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import is_default, labels_of
+from segflow.support.progress import progress_bar
 
 _LEAST_MATRIX_DENSITY = 0.02  # sparse costs that fill more of their matrix are read into one
 
@@ -32,8 +34,10 @@ def transport(
     capacity: Any = None,
     lower: Any = None,
     mass: float | None = None,
+    constraints: Iterable[SideConstraint] = (),
     formulation: str = "auto",
     options: SolverOptions | None = None,
+    progress: bool = False,
 ) -> Transport:
     """Move the supply to the demand at the least cost.
 
@@ -52,8 +56,12 @@ def transport(
         that is absent from them has no such bound.
     mass
         Move only this much, from and to wherever it is cheapest.
+    constraints
+        A list of :class:`SideConstraint`: quotas between groups, a budget on a second cost, and the like.
     formulation
         ``"transportation"``, ``"columns"``, or ``"auto"`` for the faster.
+    progress
+        Whether to show a progress bar.
 
     Examples
     --------
@@ -82,10 +90,12 @@ def transport(
 
     # The result builds its models later, so it must not share the caller's arrays.
     if not is_sparse(cost):
-        problem = replace(problem, costs=MatrixCosts(problem.costs.matrix.copy()))
+        problem = replace(problem, costs=problem.costs.detached())
     problem = replace(problem, capacity=read_limits("capacity", capacity, nodes, default=np.inf))
+    problem = replace(problem, side=SideConstraints.of(constraints, nodes))
     problem = _with_lower_bounds(problem, read_limits("lower", lower, nodes, default=0.0))
-    answer = solve_on_arcs(problem, formulation, tracker)
+    with progress_bar("Solving", None, progress):
+        answer = solve_on_arcs(problem, formulation, tracker)
     return labelled(problem, answer, tracker.stats(formulation))
 
 

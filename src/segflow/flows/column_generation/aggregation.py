@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from segflow.flows.column_generation import loop
-from segflow.flows.column_generation.pricing import c_transform, cheapest_arcs
-from segflow.flows.costs import Costs
+from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs, c_transform
+from segflow.flows.column_generation.solve import solve as solve_by_columns
 from segflow.flows.disaggregation import disaggregate
 from segflow.flows.problem import Answer, Duals, Problem
 from segflow.solver.stats import Tracker
@@ -27,13 +26,13 @@ class _MergedSide(NamedTuple):
 
 def solve(problem: Problem, tracker: Tracker) -> Answer:
     """Solve the smaller problem by column generation, and extend its plan and its duals to all nodes."""
-    if problem.capacity is not None or problem.lower is not None:  # bounds are for single pairs
-        return loop.solve(problem, tracker)
+    if problem.capacity is not None or problem.lower is not None or problem.side is not None:  # these tell points apart
+        return solve_by_columns(problem, tracker)
     with tracker.stage("seed"):
-        sources = _merge(problem.costs, problem.supply)
-        targets = _merge(problem.costs.transposed, problem.demand)
+        source_classes, target_classes = problem.costs.classes()
+        sources, targets = _merge(source_classes, problem.supply), _merge(target_classes, problem.demand)
     if (len(sources.amounts), len(targets.amounts)) == problem.shape:
-        return loop.solve(problem, tracker)
+        return solve_by_columns(problem, tracker)
 
     kept = sources.representatives, targets.representatives
     smaller = replace(
@@ -44,17 +43,19 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
         sources=sources.labels(problem.sources),
         targets=targets.labels(problem.targets),
     )
-    answer = loop.solve(smaller, tracker)
+    answer = solve_by_columns(smaller, tracker)
     with tracker.stage("plan"):
         plan = disaggregate(answer.plan, sources.node_of_point, problem.supply, targets.node_of_point, problem.demand)
         duals = _extend_duals(answer.duals, problem, sources, targets, tracker)
     return replace(answer, plan=plan, duals=duals, solved_model=replace(answer.solved_model, is_restricted=True))
 
 
-def _merge(costs: Costs, amounts: np.ndarray) -> _MergedSide:
-    """Merge the sources of ``costs``. One node stays even if all are empty."""
+def _merge(classes: np.ndarray, amounts: np.ndarray) -> _MergedSide:
+    """Merge the points of each class. One node stays even if all are empty."""
+    if amounts.all() and classes.max() == len(classes) - 1:  # nothing to merge
+        return _MergedSide(np.arange(len(amounts)), np.arange(len(amounts)), amounts)
     kept = np.flatnonzero(amounts) if amounts.any() else np.arange(1)
-    _, first, node_of_kept = np.unique(costs.source_classes()[kept], return_index=True, return_inverse=True)
+    _, first, node_of_kept = np.unique(classes[kept], return_index=True, return_inverse=True)
     node_of_point = np.zeros(len(amounts), np.intp)
     node_of_point[kept] = node_of_kept
     node_amounts = np.zeros(len(first), np.longdouble)
@@ -68,20 +69,17 @@ def _extend_duals(
     """Give each point its node's dual, and each empty point the highest dual that its arcs allow."""
     u, v = duals.supply[sources.node_of_point], duals.demand[targets.node_of_point]
 
-    empty = np.flatnonzero(problem.demand == 0)
-    highest = _highest_duals(problem.costs.transposed, empty, sources.representatives, u + duals.mass, tracker)
-    v[empty] = np.minimum(highest, 0) if problem.demand_may_go_unmet else highest  # a "<=" row has no positive dual
+    empty, kept = np.flatnonzero(problem.demand == 0), sources.representatives
+    if len(empty):
+        costs, prices = LagrangianCosts(problem.costs.subset(kept, empty)), u[kept] + duals.mass
+        arcs = best_arcs(costs, np.zeros(len(empty)), Selection(0, 1), tracker, u=prices)
+        highest = c_transform(arcs.head, arcs.tail, arcs.cost, prices, len(empty))
+        v[empty] = np.minimum(highest, 0) if problem.demand_may_go_unmet else highest  # a "<=" row has no positive dual
 
     empty = np.flatnonzero(problem.supply == 0)
-    highest = _highest_duals(problem.costs, empty, np.arange(len(v)), v + duals.mass, tracker)
-    u[empty] = np.minimum(highest, 0) if problem.supply_may_be_left else highest
+    if len(empty):
+        costs, prices = LagrangianCosts(problem.costs.subset(empty, np.arange(len(v)))), v + duals.mass
+        arcs = best_arcs(costs, prices, Selection(1, 0), tracker)
+        highest = c_transform(arcs.tail, arcs.head, arcs.cost, prices, len(empty))
+        u[empty] = np.minimum(highest, 0) if problem.supply_may_be_left else highest
     return replace(duals, supply=u, demand=v)
-
-
-def _highest_duals(
-    costs: Costs, sources: np.ndarray, targets: np.ndarray, target_duals: np.ndarray, tracker: Tracker
-) -> np.ndarray:
-    if not len(sources):
-        return np.zeros(0)
-    cheapest = cheapest_arcs(costs.subset(sources, targets), target_duals[targets], 1, tracker)
-    return c_transform(cheapest, target_duals[targets], len(sources))

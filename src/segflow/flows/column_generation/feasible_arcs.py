@@ -1,51 +1,43 @@
-"""The initial feasible arcs, without which the first restricted master problem might have no solution."""
+"""Make the first restricted master problem feasible, with initial feasible arcs or with artificial variables."""
 
 import numpy as np
 
-from segflow.flows.north_west_corner import staircase
+from segflow.flows.column_generation.entropic import LOPSIDED
+from segflow.flows.north_west_corner import breaks, staircase
 from segflow.flows.problem import Problem
-from segflow.models.arcs import Arcs
+from segflow.models.arcs import Arcs, appended, concatenate
 
 _TINY_SHARE = 1e-12  # a node with less of the total may not show in the running totals
-_BLOCK_COSTS = 2**18
-_LONGEST_DETOUR = 4.0  # times the smaller side: more arcs than any alternating path or cycle has
 
 
-def initial_feasible_arcs(problem: Problem) -> tuple[Arcs, Arcs]:
-    """Return the arcs of the north-west corner plan: the real ones, and the artificial ones.
+def first_list(problem: Problem, arcs: Arcs) -> tuple[Arcs, np.ndarray]:
+    """Extend the warm start's arcs. Also return which sources and targets need artificial variables."""
+    n, m = problem.shape
+    has_bounds = problem.capacity is not None or problem.lower is not None
+    if max(n, m) >= LOPSIDED * min(n, m) and not has_bounds:
+        # The long side can always use its own arcs if the short side gives way, which takes far fewer columns.
+        has_arcs = np.bincount(np.concatenate([arcs.tail, n + arcs.head]), minlength=n + m) > 0
+        may_be_idle = np.repeat([problem.supply_may_be_left, problem.demand_may_go_unmet], [n, m])
+        return arcs, np.repeat([n < m, m < n], [n, m]) | ~(has_arcs | may_be_idle)
+    corner = _corner_arcs(problem)
+    exists = corner.cost < np.inf
+    arcs = appended(arcs, concatenate(corner[exists], problem.required_arcs()))
+    return arcs, np.full(n + m, has_bounds or not exists.all())
 
-    Where such an arc is missing or has a capacity, an artificial arc without one takes its place. It costs more than
-    any detour over real arcs, so it carries flow in the end only if the problem is infeasible.
-    """
+
+def _corner_arcs(problem: Problem) -> Arcs:
+    """Return the arcs of the north-west corner plan. A missing one has an infinite cost."""
     # Lower bounds take their part of the amounts first.
     required, (n, m) = problem.required_arcs(), problem.shape
     supply = np.maximum(problem.supply - np.bincount(required.tail, required.lower_bounds(), n), 0)
     demand = np.maximum(problem.demand - np.bincount(required.head, required.lower_bounds(), m), 0)
-    tail, head = staircase(_breaks(supply), _breaks(demand))
+    tail, head = staircase(breaks(supply), breaks(demand))
     tiny_sources, tiny_targets = _tiny(supply), _tiny(demand)
     tail = np.concatenate([tail, tiny_sources, np.full(len(tiny_targets), supply.argmax())])
     head = np.concatenate([head, np.full(len(tiny_sources), demand.argmax()), tiny_targets])
-    corner = Arcs(tail, head, problem.costs.pairs(tail, head))
-
-    exists = corner.cost < np.inf
-    unreliable = corner[~exists] if problem.capacity is None else corner
-    high_cost = _LONGEST_DETOUR * min(problem.shape) * _largest_cost(problem) if len(unreliable) else 0.0
-    return corner[exists], Arcs(unreliable.tail, unreliable.head, np.full(len(unreliable), high_cost))
-
-
-def _breaks(amounts: np.ndarray) -> np.ndarray:
-    """Return the share of the total that lies before each node but the first."""
-    running = np.cumsum(amounts, dtype=np.longdouble)
-    return running[:-1] / (running[-1] or 1)
+    return Arcs(tail, head, problem.costs.pairs(tail, head))
 
 
 def _tiny(amounts: np.ndarray) -> np.ndarray:
     """Return the nodes that need an arc of their own to the heaviest node across."""
     return np.flatnonzero(amounts < _TINY_SHARE * amounts.sum())
-
-
-def _largest_cost(problem: Problem) -> float:
-    n, m = problem.shape
-    read_block, step = problem.costs.block_reader(np.arange(m)), max(_BLOCK_COSTS // m, 1)
-    sizes = (np.abs(read_block(slice(start, start + step))) for start in range(0, n, step))
-    return max(float(block.max(initial=0, where=block < np.inf)) for block in sizes) or 1.0

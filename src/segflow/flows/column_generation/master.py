@@ -1,98 +1,130 @@
-"""The restricted master problem: the transportation model on a list of arcs, as arrays.
+"""The restricted master problem: the transportation model on the arcs that are listed so far, loaded in HiGHS."""
 
-Every arc of the model has the same column, apart from which source and which target its entries belong to. So the
-Pyomo model is compiled for a single arc, and that compiled template is repeated for any list of arcs. The rows, their
-senses and their coefficients all come from the model, and none of them is written here a second time.
-"""
-
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
 import numpy as np
-from pyomo.core.expr import identify_mutable_parameters
 from scipy import sparse
 
-from segflow import models
 from segflow.flows.problem import Duals, Problem
-from segflow.models.arcs import Arcs
-from segflow.solver.compile import compile_model, pyomo_lock
+from segflow.flows.template import Template
+from segflow.models.arcs import Arcs, concatenate
+from segflow.models.inputs import check_size
+from segflow.solver.certificate import Optimum
+from segflow.solver.exact_arithmetic import EPSILON
 from segflow.solver.linear_program import Columns, LinearProgram
+from segflow.solver.options import METHODS, NETWORK_TUNING
+from segflow.solver.refinement import RefiningSolver
+from segflow.solver.stats import Tracker
+
+_ROUNDING_OF_AMOUNTS = 4 * EPSILON
 
 
 @dataclass(frozen=True)
-class _ConstraintTemplate:
-    """One constraint of the model, as it was compiled with a right-hand side of 1."""
+class MasterOptimum:
+    """The flow on each listed arc, and whether those flows keep the rows without artificial variables."""
 
-    name: str
-    index_set: str | None  # the name of the set that indexes it
-    parameter: str  # the name of the parameter on its right-hand side
-    coefficient: float  # of an arc's flow
-    has_lower: bool
-    has_upper: bool
+    optimum: Optimum
+    flows: np.ndarray
+    is_feasible: bool
+    duals: Duals
+    gross_cost: float  # the objective without cancellation between its terms
 
 
 class Master:
-    """Lays out the rows of a problem, and makes the columns of its arcs."""
+    """The model's columns are the first arcs, then any slack and artificial variables, and then the added arcs.
 
-    def __init__(self, problem: Problem) -> None:
-        self._templates = _compile_templates(problem.balance, has_mass=problem.mass is not None)
-        parameters = {"supply": problem.supply, "demand": problem.demand, "mass": np.array([problem.mass], float)}
-        self._rows: dict[str, slice] = {}
-        lower, upper = [], []
-        row_count = 0
-        for template in self._templates:
-            values = parameters[template.parameter]
-            self._rows[template.name] = slice(row_count, row_count + len(values))
-            row_count += len(values)
-            lower.append(np.where(template.has_lower, values, -np.inf))
-            upper.append(np.where(template.has_upper, values, np.inf))
-        self._row_lower, self._row_upper = np.concatenate(lower), np.concatenate(upper)
+    A row with a finite entry in ``penalties`` has artificial variables, which let it be violated at that cost for each
+    unit. Without ``uses_costs`` the arcs are free, so that only the violations count.
+    """
 
-    def program(self, arcs: Arcs) -> LinearProgram:
-        """Return what the Pyomo model on these arcs compiles to."""
-        columns = self.columns(arcs)
-        lower = arcs.lower_bounds()
-        return LinearProgram(columns.cost, columns.matrix, self._row_lower, self._row_upper, lower, columns.upper)
+    def __init__(
+        self,
+        problem: Problem,
+        arcs: Arcs,
+        tracker: Tracker,
+        *,
+        penalties: np.ndarray,
+        guess: np.ndarray | None = None,
+        uses_costs: bool = True,
+    ) -> None:
+        self.problem, self.tracker, self.uses_costs = problem, tracker, uses_costs
+        self.template = Template(problem)
+        self.arcs = problem.with_bounds(arcs)
+        self._first_arcs = len(arcs)
+        with tracker.stage("build"):
+            program = self.template.program(self._in_objective(self.arcs))
+            if guess is not None:
+                program = _with_slacks(program, guess)
+            first_artificial = program.column_count
+            program, self._artificial_rows = self._with_artificials(program, penalties)
+        self._artificials = slice(first_artificial, program.column_count)
+        self._is_at_upper = ~np.isfinite(program.row_lower)
+        self.solver = RefiningSolver(program, tracker, NETWORK_TUNING, guess)
 
-    def columns(self, arcs: Arcs) -> Columns:
-        """Return the column of each arc, which has one entry for each of the model's constraints."""
-        member = {"SOURCES": arcs.tail, "TARGETS": arcs.head, None: np.zeros(len(arcs), np.intp)}
-        rows = [self._rows[template.name].start + member[template.index_set] for template in self._templates]
-        entries = np.tile([template.coefficient for template in self._templates], len(arcs))
-        starts = np.arange(len(arcs) + 1) * len(self._templates)
-        shape = len(self._row_lower), len(arcs)
-        matrix = sparse.csc_array((entries, np.column_stack(rows).ravel(), starts), shape=shape)
-        return Columns(arcs.cost, matrix, arcs.upper_bounds())
+    def start_from(self, basic_arcs: np.ndarray, basic_rows: np.ndarray) -> None:
+        """Set the first basis, before any arc is added. ``basic_arcs`` is a mask on the leading arcs."""
+        self.solver.highs.set_basis(self._on_columns(basic_arcs), basic_rows, self._is_at_upper)
 
-    def duals(self, row_duals: np.ndarray) -> Duals:
-        """Sort the duals of the rows by the constraint that they belong to."""
-        by_name = {name: row_duals[rows] for name, rows in self._rows.items()}
-        mass_dual = float(by_name["total_flow"][0]) if "total_flow" in by_name else 0.0
-        return Duals(by_name["supply_balance"], by_name["demand_balance"], mass_dual)
+    def break_ties(self, perturbation: np.ndarray) -> None:
+        """Reach a good basis with the costs of the leading arcs raised by these amounts."""
+        self.solver.break_ties(self._on_columns(perturbation))
 
-    def row_duals(self, duals: Duals) -> np.ndarray:
-        """Put duals in the order of the rows."""
-        by_name = {"supply_balance": duals.supply, "demand_balance": duals.demand, "total_flow": np.array([duals.mass])}
-        return np.concatenate([by_name[template.name] for template in self._templates])
+    def add_arcs(self, arcs: Arcs) -> None:
+        """List more arcs."""
+        check_size(len(self.arcs) + len(arcs), "Merge nodes, or bring the costs closer together in size.")
+        arcs = self.problem.with_bounds(arcs)
+        self.solver.add_columns(self.template.columns(self._in_objective(arcs)))
+        self.arcs = concatenate(self.arcs, arcs)
+        # The plan stays feasible, so the primal simplex method can go on from it. But arcs with a capacity can start
+        # at it, which leaves the duals feasible, and then the dual method is the faster.
+        prefers_dual = self.tracker.options.method == "dual" or self.problem.capacity is not None
+        self.solver.highs.set_options(METHODS["dual" if prefers_dual else "primal"])
+
+    def solve(self) -> MasterOptimum:
+        """Return the certified optimum on the listed arcs."""
+        optimum = self.solver.solve()
+        flows = np.concatenate([optimum.x[: self._first_arcs], optimum.x[self._artificials.stop :]])
+        duals = np.abs(optimum.duals)
+        violations = np.bincount(self._artificial_rows, optimum.x[self._artificials], len(duals))
+        penalty = float(duals @ violations)
+        is_feasible = True
+        if penalty:
+            # Amounts balance only to within their rounding, and artificial variables take up the difference.
+            magnitudes = abs(self.template.columns(self.arcs).matrix) @ flows + violations
+            is_feasible = penalty <= _ROUNDING_OF_AMOUNTS * float(duals @ magnitudes)
+        gross_cost = float(np.abs(self._in_objective(self.arcs).cost) @ flows) + penalty
+        return MasterOptimum(optimum, flows, is_feasible, self.template.duals(optimum.duals), gross_cost)
+
+    def _in_objective(self, arcs: Arcs) -> Arcs:
+        return arcs if self.uses_costs else replace(arcs, cost=np.zeros(len(arcs)))
+
+    def _on_columns(self, of_leading_arcs: np.ndarray) -> np.ndarray:
+        return np.pad(of_leading_arcs, (0, self._artificials.stop - len(of_leading_arcs)))
+
+    def _with_artificials(self, program: LinearProgram, penalties: np.ndarray) -> tuple[LinearProgram, np.ndarray]:
+        """Add a variable for each bound of the model that may be violated. Return the row of each too."""
+        short = np.flatnonzero(np.isfinite(penalties) & np.isfinite(self.template.row_lower))
+        over = np.flatnonzero(np.isfinite(penalties) & np.isfinite(self.template.row_upper))
+        rows = np.concatenate([short, over])
+        signs = np.repeat([1.0, -1.0], [len(short), len(over)])
+        return _with_unit_columns(program, rows, signs, penalties[rows], np.full(len(rows), np.inf)), rows
 
 
-@cache
-def _compile_templates(balance: str, *, has_mass: bool) -> tuple[_ConstraintTemplate, ...]:
-    with pyomo_lock():
-        model = models.transportation([1], [1], [[1]], balance=balance, mass=1 if has_mass else None)
-        compiled = compile_model(model)
-    program, templates = compiled.program, []
-    for row, constraint in enumerate(compiled.constraints):
-        component = constraint.parent_component()
-        (right_hand_side,) = identify_mutable_parameters(constraint.expr)
-        templates.append(
-            _ConstraintTemplate(
-                name=component.name,
-                index_set=component.index_set().name if component.is_indexed() else None,
-                parameter=right_hand_side.parent_component().name,
-                coefficient=float(program.matrix[row, 0]),
-                has_lower=bool(np.isfinite(program.row_lower[row])),
-                has_upper=bool(np.isfinite(program.row_upper[row])),
-            )
-        )
-    return tuple(templates)
+def _with_slacks(program: LinearProgram, duals: np.ndarray) -> LinearProgram:
+    """Write each inequality that has a dual as an equation with a slack, because only those can be shifted by it."""
+    rows = np.flatnonzero(~program.is_equality & (duals != 0))
+    at_upper = duals[rows] < 0
+    widths = program.row_upper[rows] - program.row_lower[rows]
+    row_lower, row_upper = program.row_lower.copy(), program.row_upper.copy()
+    row_lower[rows] = row_upper[rows] = np.where(at_upper, row_upper[rows], row_lower[rows])
+    program = replace(program, row_lower=row_lower, row_upper=row_upper)
+    return _with_unit_columns(program, rows, np.where(at_upper, 1.0, -1.0), np.zeros(len(rows)), widths)
+
+
+def _with_unit_columns(
+    program: LinearProgram, rows: np.ndarray, signs: np.ndarray, cost: np.ndarray, upper: np.ndarray
+) -> LinearProgram:
+    if not len(rows):
+        return program
+    matrix = sparse.csc_array((signs, rows, np.arange(len(rows) + 1)), shape=(program.row_count, len(rows)))
+    return program.with_columns(Columns(cost, matrix, upper))

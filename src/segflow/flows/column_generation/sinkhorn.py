@@ -1,72 +1,149 @@
 """Sinkhorn's iteration on a list of arcs, which solves the transportation problem with entropic regularization.
 
-The regularization ``epsilon`` is in the units of the costs. The smaller it is, the nearer the answer is to the optimum.
+The flow on an arc is ``exp(-reduced_cost / epsilon)``, and ``epsilon`` is in the units of the costs. The smaller it is,
+the nearer the answer is to the optimum.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from segflow.flows.column_generation.pricing import c_transform
 from segflow.models.arcs import Arcs
-from segflow.solver.stats import Tracker
+from segflow.support.jit import kernel
 
-_LARGEST_EXPONENT = 200  # an arc that is more epsilons than this from tight weighs next to nothing
-_SMALLEST_SCALING, _LARGEST_SCALING = 1e-60, 1e60
+_NEGLIGIBLE_EXPONENT = 30.0  # an arc that is more epsilons than this from tight is left out of the sweeps
+_LARGEST_EXPONENT = 40.0  # the most epsilons by which one call moves a dual
 
 # Over-relaxation carries a correction across the network many times as fast. The first and last sweeps do without.
-_OVERRELAXATION = 0.9
-_PLAIN_FIRST_SWEEPS, _PLAIN_LAST_SWEEPS = 5, 2
+_OVERRELAXATION = 0.95
+_PLAIN_FIRST_SWEEPS, _PLAIN_LAST_SWEEPS = 3, 2
 
 
 @dataclass(frozen=True)
-class EntropicPlan:
-    """The duals ``u`` of the sources and ``v`` of the targets, and how much the plan uses each arc."""
+class Marginals:
+    """The amounts of both sides, all positive, and the highest dual of each side: 0 if its amounts are only limits."""
 
-    u: np.ndarray
-    v: np.ndarray
-    arcs: Arcs
-    usage: np.ndarray  # an arc's share of its source's amount, plus its share of its target's
-    epsilon: float
+    a: np.ndarray
+    b: np.ndarray
+    highest_u: float
+    highest_v: float
 
 
 def sinkhorn(
-    arcs: Arcs, a: np.ndarray, b: np.ndarray, v: np.ndarray, epsilons: np.ndarray, sweeps: int, tracker: Tracker
-) -> EntropicPlan:
-    """Scale rows to ``a`` and columns to ``b`` in turn, at each epsilon, from the duals ``v``.
+    arcs: Arcs, cost: np.ndarray, marginals: Marginals, v: np.ndarray, epsilon: float, sweeps: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Scale rows and columns to their amounts in turn, from the targets' duals ``v``. Return both duals and the flows.
 
     The arcs are sorted by source.
     """
-    row_starts = np.searchsorted(arcs.tail, np.arange(len(a) + 1))
-    for epsilon in epsilons:
-        tracker.check_deadline()
-        # Every node's best arc is made tight, so that no row or column of the kernel underflows.
-        reduced = arcs.cost - v[arcs.head] - c_transform(arcs, v, len(a))[arcs.tail]
-        target_slack = c_transform(Arcs(arcs.head, arcs.tail, reduced), np.zeros(len(a)), len(b))
-        weights = np.exp(-np.minimum(reduced - target_slack[arcs.head], _LARGEST_EXPONENT * epsilon) / epsilon)
-        kernel = sparse.csr_array((weights, arcs.head, row_starts), shape=(len(a), len(b)))
-        row_scaling, column_scaling = _balance(kernel, a, b, sweeps)
-        v = v + target_slack + epsilon * np.log(column_scaling)
-    flows = weights * row_scaling[arcs.tail] * column_scaling[arcs.head]
-    usage = flows / a[arcs.tail] + flows / b[arcs.head]
-    return EntropicPlan(c_transform(arcs, v, len(a)), v, arcs, usage, epsilon)
+    a, b = marginals.a, marginals.b
+    u, flows = np.empty(len(a)), np.zeros(len(arcs))
+    tight_v, starts = np.empty(len(b)), np.zeros(len(a) + 1, np.uint32)
+    kept, heads, weights = np.empty(len(arcs), np.uint32), np.empty(len(arcs), np.uint32), np.empty(len(arcs))
+    _tighten(arcs.tail, arcs.head, cost, v, marginals.highest_u, marginals.highest_v, u, tight_v)
+    count = _gibbs_kernel(arcs.tail, arcs.head, cost, u, tight_v, epsilon, starts, kept, heads, weights)
+
+    row_limits = _scaling_for(marginals.highest_u - u, epsilon)
+    column_limits = _scaling_for(marginals.highest_v - tight_v, epsilon)
+    rows, columns = np.ones(len(a)), _scaling_for(v - tight_v, epsilon)
+    _sweep(starts, heads, weights, a, b, row_limits, column_limits, sweeps, rows, columns)
+
+    kept = kept[:count]
+    flows[kept] = weights[:count] * np.repeat(rows, np.diff(starts)) * columns.take(heads[:count])
+    u = np.minimum(u + epsilon * np.log(rows), marginals.highest_u)
+    return u, np.minimum(tight_v + epsilon * np.log(columns), marginals.highest_v), flows
 
 
-def _balance(kernel: sparse.csr_array, a: np.ndarray, b: np.ndarray, sweeps: int) -> tuple[np.ndarray, np.ndarray]:
-    transposed = kernel.T
-    rows, columns = np.ones(len(a)), np.ones(len(b))
+def _scaling_for(dual_change: np.ndarray, epsilon: float) -> np.ndarray:
+    limit = _LARGEST_EXPONENT * epsilon
+    return np.exp(np.minimum(np.maximum(dual_change, -limit), limit) / epsilon)
+
+
+@kernel
+def _tighten(
+    tail: np.ndarray,
+    head: np.ndarray,
+    cost: np.ndarray,
+    v: np.ndarray,
+    highest_u: float,
+    highest_v: float,
+    u: np.ndarray,
+    tight_v: np.ndarray,
+) -> None:
+    """Raise every dual until one of its arcs is tight, so that no row or column of the kernel underflows."""
+    for source in range(len(u)):
+        u[source] = highest_u
+    for arc in range(len(tail)):
+        u[tail[arc]] = min(u[tail[arc]], cost[arc] - v[head[arc]])
+    for target in range(len(v)):
+        tight_v[target] = highest_v
+    for arc in range(len(tail)):
+        tight_v[head[arc]] = min(tight_v[head[arc]], cost[arc] - u[tail[arc]])
+    for duals in (u, tight_v):
+        for node in range(len(duals)):
+            if duals[node] == np.inf:  # it has no arcs
+                duals[node] = 0.0
+
+
+@kernel
+def _gibbs_kernel(
+    tail: np.ndarray,
+    head: np.ndarray,
+    cost: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
+    epsilon: float,
+    starts: np.ndarray,
+    kept: np.ndarray,
+    heads: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    """Write the weights of the arcs that matter as compressed sparse rows, and return their number."""
+    count = 0
+    for arc in range(len(tail)):
+        exponent = max((cost[arc] - u[tail[arc]]) - v[head[arc]], 0.0) / epsilon
+        if exponent < _NEGLIGIBLE_EXPONENT:
+            kept[count], heads[count], weights[count] = arc, head[arc], math.exp(-exponent)
+            starts[tail[arc] + 1] += 1
+            count += 1
+    for source in range(len(u)):
+        starts[source + 1] += starts[source]
+    return count
+
+
+@kernel
+def _sweep(
+    starts: np.ndarray,
+    heads: np.ndarray,
+    weights: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    row_limits: np.ndarray,
+    column_limits: np.ndarray,
+    sweeps: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
+) -> None:
+    """Update the scalings ``rows`` and ``columns`` in place."""
+    received = np.zeros(len(b))
     for sweep in range(sweeps):
-        overrelax = _PLAIN_FIRST_SWEEPS <= sweep < sweeps - _PLAIN_LAST_SWEEPS
-        rows = _rescaled(rows, a, kernel @ columns, overrelax)
-        columns = _rescaled(columns, b, transposed @ rows, overrelax)
-    return rows, columns
+        push = _OVERRELAXATION if _PLAIN_FIRST_SWEEPS <= sweep < sweeps - _PLAIN_LAST_SWEEPS else 0.0
+        for source in range(len(a)):
+            sent = 0.0
+            for arc in range(starts[source], starts[source + 1]):
+                sent += weights[arc] * columns[heads[arc]]
+            scaling = _rescaled(rows[source], a[source], sent, row_limits[source], push)
+            rows[source] = scaling
+            for arc in range(starts[source], starts[source + 1]):
+                received[heads[arc]] += weights[arc] * scaling
+        for target in range(len(b)):
+            columns[target] = _rescaled(columns[target], b[target], received[target], column_limits[target], push)
+            received[target] = 0.0
 
 
-def _rescaled(old: np.ndarray, amounts: np.ndarray, sums: np.ndarray, overrelax: bool) -> np.ndarray:
-    new = amounts / (sums + _SMALLEST_SCALING)
-    if overrelax:
-        growth = np.minimum(new / old, 2)
-        new *= 1 - _OVERRELAXATION + _OVERRELAXATION * growth
-    np.maximum(new, _SMALLEST_SCALING, out=new)
-    return np.minimum(new, _LARGEST_SCALING, out=new)
+@kernel
+def _rescaled(old: float, amount: float, unscaled_total: float, limit: float, push: float) -> float:
+    growth = amount / (old * unscaled_total + 1e-100)
+    new = old * growth * (1 - push + push * min(growth, 2.0))
+    return min(max(new, 1e-30), limit)

@@ -1,63 +1,88 @@
 """Guess the duals, and the arcs that an optimal plan uses.
 
-The guess only makes the solve faster: pricing against all arcs decides the answer.
+The guess only makes the solve faster: HiGHS, and pricing against all arcs, decide the answer.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from segflow.flows.column_generation.entropic import EntropicPlan, EntropicProblem
+from segflow.flows.column_generation.lopsided import settle
 from segflow.flows.column_generation.multiscale import SWEEPS, approximate_plan
-from segflow.flows.column_generation.pricing import cheapest_arcs_both_ways
-from segflow.flows.column_generation.sinkhorn import sinkhorn
-from segflow.flows.problem import Problem
-from segflow.models.arcs import Arcs, union
+from segflow.flows.column_generation.pricing import uniform_hash
+from segflow.flows.costs import PointCosts
+from segflow.flows.problem import Duals, Problem
+from segflow.flows.sorted_plan import sorted_plan
+from segflow.models.arcs import Arcs
 from segflow.solver.stats import Tracker
 
-_COLD_ARCS = 6  # for each node, in a first list that has no duals to go by
-_NEAREST_ARCS = 4  # for each node, listed whatever their usage
-_SMALLEST_SHARE = 1e-6  # of the mean amount: Sinkhorn's iteration would underflow on less
+_LISTED_USAGE = 1e-4  # an arc that is used less is left to pricing
+_LISTED_REDUCED_COST = 12.0  # in epsilons: unless it is as near to tight as this
+_LISTED_UNDER_CAPACITIES = 200.0  # the same where the duals are less sure
 
-_CERTAIN_USAGE = 1 / 30  # an arc that is used this much is always listed, and any other by chance
-_CERTAIN_USAGE_IF_TIED = 4 / 30
-_TIED_ARCS = 9  # for each node: a plan that stays spread over more arcs than this has tied costs
-_PERTURBATION = 8  # in epsilons
+_TIED_SPREAD = 4.0  # arcs for each node: a plan that stays spread over more has tied costs
+_PERTURBATION = 24.0  # in epsilons
+_PERTURBED_HALVINGS = 9  # of epsilon, which take it far below the perturbation
 
 
 @dataclass(frozen=True)
 class WarmStart:
-    """Arcs that nearly hold an optimal plan, and the targets' duals for costs that are raised by a ``perturbation``."""
+    """Arcs that nearly hold an optimal plan, a guess at their flows, and a guess at the duals.
+
+    The guesses are for costs that are raised at random by up to ``perturbation``.
+    """
 
     arcs: Arcs
-    demand_duals: np.ndarray | None = None
+    flows: np.ndarray
+    duals: Duals | None = None
     perturbation: float = 0.0
-
-    def perturbed(self, arcs: Arcs) -> Arcs:
-        """Add to each cost a part of the perturbation that looks random, and depends on the arc's ends alone."""
-        uniform_hash = np.sin(arcs.tail * 12.9898 + arcs.head * 78.233) * 43758.5 % 1
-        return replace(arcs, cost=arcs.cost + self.perturbation * uniform_hash)
 
 
 def warm_start(problem: Problem, tracker: Tracker) -> WarmStart:
-    """Approximate the optimum of a problem that has no empty nodes."""
-    costs, (n, m) = problem.costs, problem.shape
-    if problem.supply_may_be_left or problem.demand_may_go_unmet or not problem.supply.any():
-        return WarmStart(cheapest_arcs_both_ways(costs, np.zeros(n), np.zeros(m), _COLD_ARCS, tracker))
+    """Approximate the optimum."""
+    if not problem.total_flow:
+        no_nodes = np.zeros(0, np.intp)
+        return WarmStart(Arcs(no_nodes, no_nodes, np.zeros(0)), np.zeros(0))
+    if _sorting_is_optimal(problem):
+        return _sorted_start(problem)
 
-    a, b = _positive_shares(problem.supply), _positive_shares(problem.demand)
-    plan = approximate_plan(costs, a, b, tracker, finest=True)
-    nearest = cheapest_arcs_both_ways(costs, plan.u, plan.v, _NEAREST_ARCS, tracker)
-    priority = plan.usage / (1 - np.random.default_rng(0).random(len(plan.usage)))  # priority sampling
-    sampled = plan.arcs[priority > _CERTAIN_USAGE]
-    if len(sampled) <= _TIED_ARCS * (n + m):
-        return WarmStart(union(sampled, nearest), plan.v)
+    entropic = EntropicProblem.of(problem)
+    plan = settle(approximate_plan(entropic, tracker, finest=True), entropic, tracker)
+    if entropic.spread(plan) <= _TIED_SPREAD:
+        return _start_from(plan, entropic, problem.total_flow)
 
     # The simplex method would stall among tied arcs, so perturbed costs pick the first basis.
-    arcs = union(plan.arcs[priority > _CERTAIN_USAGE_IF_TIED], nearest)
-    start = WarmStart(arcs, perturbation=_PERTURBATION * plan.epsilon)
-    epsilons = 2 * plan.epsilon * 0.5 ** np.arange(8)
-    return replace(start, demand_duals=sinkhorn(start.perturbed(arcs), a, b, plan.v, epsilons, SWEEPS, tracker).v)
+    perturbation = _PERTURBATION * plan.epsilon
+    arcs = plan.arcs[entropic.usage(plan) > _LISTED_USAGE]
+    perturbed = replace(arcs, cost=arcs.cost + perturbation * uniform_hash(arcs))
+    epsilons = plan.epsilon * 0.5 ** np.arange(_PERTURBED_HALVINGS)
+    plan = entropic.anneal(perturbed, plan.duals, epsilons, 2 * SWEEPS, tracker)
+    start = _start_from(plan, entropic, problem.total_flow)
+    true_costs = problem.costs.pairs(start.arcs.tail, start.arcs.head)
+    return replace(start, arcs=replace(start.arcs, cost=true_costs), perturbation=perturbation)
 
 
-def _positive_shares(amounts: np.ndarray) -> np.ndarray:
-    return np.maximum(amounts / amounts.sum(), _SMALLEST_SHARE / len(amounts))
+def _start_from(plan: EntropicPlan, entropic: EntropicProblem, total_flow: float) -> WarmStart:
+    arcs, priced = plan.arcs, plan.priced
+    u = entropic.source_duals(arcs, priced, plan.duals.v)
+    v = entropic.target_duals(arcs, priced, u)
+    reduced = priced - u[arcs.tail] - v[arcs.head]
+    reach = _LISTED_REDUCED_COST if entropic.capacity == np.inf else _LISTED_UNDER_CAPACITIES
+    listed = (entropic.usage(plan) > _LISTED_USAGE) | (reduced <= reach * plan.epsilon)
+    side_duals, mass_dual = entropic.split(plan.duals.multipliers)
+    return WarmStart(arcs[listed], plan.flows[listed] * total_flow, Duals(u, v, mass_dual, side_duals))
+
+
+def _sorting_is_optimal(problem: Problem) -> bool:
+    """On a line, a convex cost is least when the amounts are matched in order."""
+    power = problem.costs.power_on_a_line() if isinstance(problem.costs, PointCosts) else None
+    return power is not None and power >= 1 and problem.is_plain
+
+
+def _sorted_start(problem: Problem) -> WarmStart:
+    plan = sorted_plan(problem.costs, problem.supply[None], problem.demand[None])
+    arcs = Arcs(plan.tail[0], plan.head[0], plan.cost[0])
+    # Every arc of the staircase belongs in the basis, even one that carries nothing.
+    as_if_full = np.minimum(problem.supply[arcs.tail], problem.demand[arcs.head])
+    return WarmStart(arcs, as_if_full, Duals(plan.u[0], plan.v[0]))

@@ -26,6 +26,7 @@ class Batch:
     def __init__(self, arcs: Arcs, nodes: int, problems: int, tracker: Tracker, *, bipartite: bool) -> None:
         self.arcs = arcs
         self.bipartite = bipartite
+        self._is_line = not bipartite and len(arcs) == 2 * (nodes - 1)
         self.copies = _best_copies(len(arcs), problems)
         block = _side_by_side(arcs, nodes, self.copies)
         no_amounts = np.zeros(self.copies * nodes)
@@ -57,8 +58,18 @@ class Batch:
         a, b = supply[filling], demand[filling]
         amounts = np.concatenate([a, b], dtype=float) if self.bipartite else net_supply(a, b)
         self._solver.set_right_hand_sides(amounts.ravel())
+        if self._is_line:
+            self._start_from_running_totals(amounts)
         optimum = self._solver.solve()
         return optimum.x.reshape(self.copies, -1)[: len(supply)], optimum.error
+
+    def _start_from_running_totals(self, net: np.ndarray) -> None:
+        """Set a crash basis for a line: across each gap, the arc that leads away from the surplus."""
+        goes_forward = np.cumsum(net[:, :-1], axis=1) >= 0
+        is_root = np.zeros(net.shape, bool)
+        is_root[:, -1] = True
+        basic_arcs = np.hstack([goes_forward, ~goes_forward])
+        self._solver.highs.set_basis(basic_arcs.ravel(), is_root.ravel(), np.zeros(net.size, bool))
 
 
 def crossings(supply: list[np.ndarray], demand: list[np.ndarray]) -> list[np.ndarray]:

@@ -2,7 +2,6 @@
 
 from segflow.errors import InputError
 from segflow.flows.answer_check import checked
-from segflow.flows.column_generation import aggregation
 from segflow.flows.costs import PointCosts, SparseCosts
 from segflow.flows.formulations import dense
 from segflow.flows.formulations.lattice import Lattice
@@ -16,7 +15,7 @@ MAX_PAIRS = 10**10
 MAX_POINTS = 1_000_000
 """Most sources and targets together in column generation."""
 
-_FEW_ARCS_A_NODE = 12  # with no more, one model of all arcs is the fastest
+_FEW_ARCS = 2_500  # with no more, one model of all arcs is quick, and a first call need not wait for Numba
 _FEW_CELLS_A_POINT = 4  # on an emptier grid, the other formulations are faster
 
 
@@ -25,7 +24,7 @@ def choose_lattice(problem: Problem, formulation: str) -> Lattice | None:
     if formulation in ("transportation", "columns"):
         return None
     # On a lattice, mass passes through cells on its way, so nothing can be said about a pair of points.
-    is_plain = isinstance(problem.costs, PointCosts) and problem.mass is None and problem.capacity is None
+    is_plain = isinstance(problem.costs, PointCosts) and problem.is_plain
     lattice = Lattice.under(problem.costs) if is_plain else None
     dimensions = 0 if lattice is None else len(lattice.axes)
     if formulation == "auto":
@@ -36,8 +35,8 @@ def choose_lattice(problem: Problem, formulation: str) -> Lattice | None:
     if lattice is None or (formulation == "line" and dimensions > 1):
         needs = "values in one dimension and their absolute distance" if formulation == "line" else 'metric="cityblock"'
         raise InputError(
-            f"formulation {formulation!r} is exact only for {needs}, with p=1 and without mass or capacity. "
-            'Use formulation="auto".'
+            f"formulation {formulation!r} is exact only for {needs}, with p=1 and without mass, capacity or "
+            'constraints. Use formulation="auto".'
         )
     return lattice
 
@@ -48,7 +47,7 @@ def choose_arc_formulation(problem: Problem, formulation: str) -> str:
     if isinstance(problem.costs, SparseCosts):
         formulation = "transportation"
     elif formulation == "auto":
-        has_many_arcs = problem.costs.has_more_arcs(min(_FEW_ARCS_A_NODE * (n + m), MAX_ARCS))
+        has_many_arcs = problem.costs.has_more_arcs(_FEW_ARCS)
         formulation = "columns" if has_many_arcs else "transportation"
     if formulation == "transportation":
         problem.check_fits_one_model('Use formulation="auto".')
@@ -62,5 +61,8 @@ def choose_arc_formulation(problem: Problem, formulation: str) -> str:
 
 def solve_on_arcs(problem: Problem, formulation: str, tracker: Tracker) -> Answer:
     """Solve by the ``"transportation"`` or the ``"columns"`` formulation."""
-    solve = dense.solve if formulation == "transportation" else aggregation.solve
-    return checked(problem, solve(problem, tracker))
+    if formulation == "transportation":
+        return checked(problem, dense.solve(problem, tracker))
+    from segflow.flows.column_generation import aggregation  # it imports Numba, which small problems do without
+
+    return checked(problem, aggregation.solve(problem, tracker))

@@ -2,30 +2,36 @@
 
 from functools import partial
 
+from segflow.errors import SolverError
 from segflow.flows.infeasibility import explain_transport, explained
-from segflow.flows.problem import Answer, Duals, ModelRecipe, Problem, plan_of
-from segflow.solver.compile import build_and_compile, values_for
+from segflow.flows.problem import Answer, ModelRecipe, Problem, plan_of
+from segflow.flows.template import Template
+from segflow.models.arcs import Arcs
 from segflow.solver.options import NETWORK_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 
 def solve(problem: Problem, tracker: Tracker) -> Answer:
-    """Build the whole Pyomo model, compile it, and solve it."""
+    """Repeat the compiled Pyomo model's column for every arc, and solve."""
     with tracker.stage("build"):
-        arcs = problem.arcs()
-        tracker.check_deadline(arcs_to_build=len(arcs))
-    with explained(partial(explain_transport, problem, arcs, tracker)):
-        model, compiled = build_and_compile(partial(problem.model, arcs, mutable=False), tracker)
-        optimum = RefiningSolver(compiled.program, tracker, NETWORK_TUNING).solve()
+        arcs, template = problem.arcs(), Template(problem)
+        program = template.program(arcs)
+    with explained(partial(_explain, problem, arcs, tracker)):
+        if not len(arcs) and (program.row_lower > 0).any() | (program.row_upper < 0).any():
+            raise SolverError("There are no arcs.", "infeasible")
+        optimum = RefiningSolver(program, tracker, NETWORK_TUNING).solve()
 
     with tracker.stage("plan"):
-        flows = values_for(optimum.x, compiled.variables, model.flow.values())
-        duals_of = partial(values_for, optimum.duals, compiled.constraints)
-        duals = Duals(
-            supply=duals_of(model.supply_balance.values()),
-            demand=duals_of(model.demand_balance.values()),
-            mass=float(duals_of([model.component("total_flow")])[0]),
-        )
-        recipe = ModelRecipe(partial(problem.model, arcs), flows)
-        return Answer(optimum.objective, plan_of(arcs, flows), duals, optimum.certificate, recipe)
+        recipe = ModelRecipe(partial(problem.model, arcs), optimum.x)
+        duals = template.duals(optimum.duals)
+        return Answer(optimum.objective, plan_of(arcs, optimum.x), duals, optimum.certificate, recipe)
+
+
+def _explain(problem: Problem, arcs: Arcs, tracker: Tracker) -> SolverError:
+    if problem.side is None:
+        return explain_transport(problem, arcs, tracker)
+    from segflow.flows.column_generation.phase_one import feasible_arcs  # it imports Numba
+
+    feasible_arcs(problem, arcs, tracker)  # raises the error that names the conflict
+    return SolverError("The side constraints can hold only to within rounding. Relax their bounds a little.")

@@ -20,8 +20,6 @@ from segflow.solver.options import LONG_PATH_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
-_ABSOLUTE_IN_1D = ("euclidean", "cityblock", "chebyshev", "minkowski")
-
 _COARSEST_CELLS = 600  # a grid with no more is solved without a warm start
 _COARSENING = 3  # cells along each axis that become one
 _SPAN_ROUNDING = 1e-12  # the share of the grid's span by which a plan's cost may be off
@@ -36,7 +34,7 @@ class Lattice:
     @classmethod
     def under(cls, costs: PointCosts) -> "Lattice | None":
         """Return the grid on which paths between neighbors are as long as the metric says, if there is one."""
-        if not costs.is_metric(*(_ABSOLUTE_IN_1D if costs.a.shape[1] == 1 else ["cityblock"])):
+        if not costs.is_cityblock():
             return None
         return cls([np.unique(np.concatenate(values)) for values in zip(costs.a.T, costs.b.T, strict=True)])
 

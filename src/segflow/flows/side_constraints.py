@@ -1,0 +1,230 @@
+"""Side constraints: linear constraints on a transport plan besides its supplies and demands."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from segflow.errors import InputError, listing
+from segflow.flows.arc_values import Nodes, is_sparse, read_sparse
+from segflow.models.arcs import Arcs, SideRow
+from segflow.support.checks import aligned, numbers
+
+MAX_SIDE_CONSTRAINTS = 1_000
+
+Coefficient = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""A function from two arrays of positions, which broadcast, to a number for each pair."""
+
+
+@dataclass(frozen=True, eq=False)
+class SideConstraint:
+    """A bound on the sum of ``sources[i] * targets[j] * coefficient[i, j] * flow[i, j]`` over all arcs.
+
+    Parameters
+    ----------
+    name
+        The constraint's name in ``side_duals`` and in ``model.side``.
+    sources, targets
+        A mask or a weight for each source, and for each target. A Series or a dict is matched by label. The default
+        is 1 for all.
+    coefficient
+        A number for each pair: a matrix, a sparse matrix or a dict as for costs, or a function of two arrays of
+        positions that broadcast against each other, such as ``lambda i, j: age_a[i] - age_b[j]``. The default is 1.
+    at_least, at_most
+        The bounds, of which at least one must be given. In :func:`emd` the flows are shares that sum to 1.
+
+    Examples
+    --------
+    >>> import segflow as sf
+    >>> crossing = sf.SideConstraint("crossing", sources=[True, False], targets=[False, True], at_least=0.25)
+    >>> result = sf.emd([0, 10], [0, 10], constraints=[crossing])
+    >>> result.cost, result.side_duals.to_dict()
+    (5.0, {'crossing': 20.0})
+    """
+
+    name: str
+    _: KW_ONLY
+    sources: Any = None
+    targets: Any = None
+    coefficient: Any = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise InputError(f"A side constraint's name must be some text, not {self.name!r}.")
+        lower, upper = self.bounds()
+        if lower == -np.inf and upper == np.inf:
+            raise InputError(f"Side constraint {self.name!r} has no bound. Give at_least, at_most or both.")
+        if lower > upper or lower == np.inf or upper == -np.inf:
+            raise InputError(
+                f"Side constraint {self.name!r} has at_least={lower:g} and at_most={upper:g}. Correct them."
+            )
+
+    def bounds(self) -> tuple[float, float]:
+        """Return the lower and the upper bound, with infinity for one that is not given."""
+        lower = -np.inf if self.at_least is None else _bound(f"at_least of {self.name!r}", self.at_least)
+        upper = np.inf if self.at_most is None else _bound(f"at_most of {self.name!r}", self.at_most)
+        return lower, upper
+
+
+@dataclass(frozen=True)
+class SideConstraints:
+    """All side constraints of a problem, checked. Each array has an entry or a row for each constraint."""
+
+    names: list[str]
+    at_least: np.ndarray
+    at_most: np.ndarray
+    source_factors: np.ndarray
+    target_factors: np.ndarray
+    coefficients: list[Coefficient | None]
+    source_positions: np.ndarray  # in the caller's arrays, which is what the coefficients are indexed by
+    target_positions: np.ndarray
+
+    @classmethod
+    def of(cls, constraints: Any, nodes: Nodes) -> "SideConstraints | None":
+        """Check the caller's constraints, and copy their arrays. Without any, return None."""
+        listed = _as_list(constraints)
+        if not listed:
+            return None
+        n, m = nodes.shape
+        checked: dict[int, Coefficient | None] = {}  # constraints often share a matrix, and one copy is enough
+        for constraint in listed:
+            if id(constraint.coefficient) not in checked:
+                checked[id(constraint.coefficient)] = _coefficient(constraint, nodes)
+        at_least, at_most = np.array([constraint.bounds() for constraint in listed]).T
+        return cls(
+            names=[constraint.name for constraint in listed],
+            at_least=at_least,
+            at_most=at_most,
+            source_factors=np.array([_factors(f"sources of {c.name!r}", c.sources, nodes.sources, n) for c in listed]),
+            target_factors=np.array([_factors(f"targets of {c.name!r}", c.targets, nodes.targets, m) for c in listed]),
+            coefficients=[checked[id(constraint.coefficient)] for constraint in listed],
+            source_positions=np.arange(n),
+            target_positions=np.arange(m),
+        )
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def subset(self, rows: np.ndarray, columns: np.ndarray) -> "SideConstraints":
+        """Keep some sources and targets."""
+        return replace(
+            self,
+            source_factors=self.source_factors[:, rows],
+            target_factors=self.target_factors[:, columns],
+            source_positions=self.source_positions[rows],
+            target_positions=self.target_positions[columns],
+        )
+
+    def on_arcs(self, tail: np.ndarray, head: np.ndarray) -> np.ndarray:
+        """Return the coefficient of each arc's flow, with a row for each constraint."""
+        entries = self.source_factors[:, tail] * self.target_factors[:, head]
+        for coefficient, members in self._by_coefficient(np.ones(len(self), bool)):
+            if coefficient is not None and len(tail):
+                entries[members] *= coefficient(self.source_positions[tail], self.target_positions[head])
+        return entries
+
+    def priced_block(self, duals: np.ndarray, rows: np.ndarray) -> np.ndarray | float:
+        """Return the sum of each constraint's coefficients times its dual, for some sources and all targets."""
+        total: np.ndarray | float = 0.0
+        for coefficient, members in self._by_coefficient(duals != 0):
+            block = (self.source_factors[np.c_[members], rows].T * duals[members]) @ self.target_factors[members]
+            if coefficient is not None:
+                block *= coefficient(self.source_positions[rows, None], self.target_positions[None, :])
+            total = np.add(block, total, out=block)
+        return total
+
+    def rows(self, arcs: Arcs) -> list[SideRow]:
+        """Return the constraints as the model takes them."""
+        parts = zip(self.names, self.on_arcs(arcs.tail, arcs.head), self.at_least, self.at_most, strict=True)
+        return [SideRow(*part) for part in parts]
+
+    def _by_coefficient(self, is_wanted: np.ndarray) -> Iterable[tuple[Coefficient | None, list[int]]]:
+        members: dict[int, list[int]] = {}
+        for position in np.flatnonzero(is_wanted).tolist():
+            members.setdefault(id(self.coefficients[position]), []).append(position)
+        return [(self.coefficients[positions[0]], positions) for positions in members.values()]
+
+
+@dataclass(frozen=True)
+class _Lookup:
+    """The coefficients of a matrix or of sparse values."""
+
+    values: Any
+
+    def __call__(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        return self.values[i, j]
+
+
+@dataclass(frozen=True)
+class _CheckedFunction:
+    """The caller's function, whose every result is checked."""
+
+    name: str
+    function: Coefficient
+
+    def __call__(self, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        values = numbers(self.name, self.function(i.copy(), j.copy()))
+        shape = np.broadcast_shapes(i.shape, j.shape)
+        if values.shape not in (shape, i.shape, j.shape, ()):
+            raise InputError(
+                f"{self.name} must return a number for each pair of positions: shape {shape} for positions of shape "
+                f"{i.shape} and {j.shape}, not {values.shape}. Index NumPy arrays with them, as in x[i] - y[j]."
+            )
+        return values
+
+
+def _as_list(constraints: Any) -> list[SideConstraint]:
+    if constraints is None:
+        return []
+    listed = list(constraints) if isinstance(constraints, Iterable) else [constraints]
+    if not all(isinstance(constraint, SideConstraint) for constraint in listed):
+        raise InputError("constraints must be a list of sf.SideConstraint. Add a Pyomo constraint to result.model.")
+    if len(listed) > MAX_SIDE_CONSTRAINTS:
+        raise InputError(f"There are {len(listed):,} side constraints, and the limit is {MAX_SIDE_CONSTRAINTS:,}.")
+    names = [constraint.name for constraint in listed]
+    if len(set(names)) < len(names):
+        repeated = {name: None for name in names if names.count(name) > 1}
+        raise InputError(f"Several side constraints are named {listing(repeated)}. Give each a name of its own.")
+    return listed
+
+
+def _bound(name: str, given: Any) -> float:
+    if np.ndim(given):
+        raise InputError(f"{name} must be one number. Write a constraint for each bound.")
+    return float(given) if given in (np.inf, -np.inf) else float(numbers(name, given))
+
+
+def _factors(name: str, given: Any, labels: pd.Index | None, count: int) -> np.ndarray:
+    if given is None:
+        return np.ones(count)
+    if isinstance(given, Mapping):  # a node that is left out takes no part
+        known = pd.RangeIndex(count) if labels is None else labels
+        if unknown := [label for label in given if label not in known]:
+            raise InputError(f"{name} names {listing(unknown)}, but the nodes are {listing(known)}.")
+        given = [given.get(label, 0) for label in known]
+    factors = numbers(name, aligned(name, given, labels, "the nodes"))
+    if factors.shape != (count,):
+        raise InputError(
+            f"{name} must be a mask or a weight for each of the {count:,} nodes, not shape {factors.shape}."
+        )
+    return factors
+
+
+def _coefficient(constraint: SideConstraint, nodes: Nodes) -> Coefficient | None:
+    name, given = f"coefficient of {constraint.name!r}", constraint.coefficient
+    if given is None:
+        return None
+    if callable(given):
+        return _CheckedFunction(name, given)
+    if is_sparse(given):
+        listed = read_sparse(name, given, nodes, default=0.0)
+        numbers(name, listed.values)  # refuses the infinity that a cost may be
+        return _Lookup(listed)
+    matrix = numbers(name, nodes.in_order(name, given))
+    if matrix.shape != nodes.shape:
+        raise InputError(f"{name} must have shape {nodes.shape}, but has shape {matrix.shape}.")
+    return _Lookup(matrix.copy())

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+import segflow as sf
+from segflow.flows.arc_values import Nodes
+from segflow.flows.costs import MatrixCosts
+from segflow.flows.problem import Problem
+from segflow.flows.side_constraints import SideConstraints
+from segflow.flows.template import Template
+from segflow.solver.compile import compile_model
+
+
+@pytest.mark.parametrize(("balance", "mass"), [("exact", None), ("surplus", None), ("shortage", None), ("exact", 0.5)])
+@pytest.mark.parametrize("limited", [False, True])
+def test_the_repeated_template_equals_the_compiled_model(balance, mass, limited):
+    random = np.random.default_rng(0)
+    cost = np.where(random.random((5, 7)) < 0.2, np.inf, random.normal(size=(5, 7)))
+    capacity = random.random((5, 7)) if limited else None
+    constraints = [
+        sf.SideConstraint("floor", sources=random.random(5), coefficient=random.random((5, 7)), at_least=0.1),
+        sf.SideConstraint("exactly", targets=random.random(7) < 0.5, at_least=2, at_most=2),
+    ]
+    side = SideConstraints.of(constraints if limited else [], Nodes((5, 7)))
+    problem = Problem(np.full(5, 1.75), np.full(7, 1.25), MatrixCosts(cost), capacity, mass, balance=balance, side=side)
+    arcs = problem.arcs()
+    repeated, compiled = Template(problem).program(arcs), compile_model(problem.model(arcs)).program
+    np.testing.assert_array_equal(repeated.matrix.toarray(), compiled.matrix.toarray())
+    for part in ("cost", "row_lower", "row_upper", "lower", "upper"):
+        np.testing.assert_array_equal(getattr(repeated, part), getattr(compiled, part))
