@@ -10,6 +10,8 @@ CHARTED = (
     "Grids",
     "Points",
     "Cost matrices",
+    "Side constraints",
+    "Special shapes",
     "All pairs",
     "Networks",
     "Sweeps",

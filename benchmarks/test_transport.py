@@ -133,14 +133,29 @@ def test_all_pairs(race, count, metric):
     assert_agree(race.peer("POT", loop_over_pairs), ours.to_numpy()[pairs])
 
 
-@pytest.mark.parametrize("nodes", [100, 10_000])
-def test_network(race, nodes):
+def network_ends(random, nodes, shape):
+    """Return the tails and heads of eight random arcs a node, or of a ladder whose rails and rungs go both ways."""
+    if shape == "random":
+        return random.integers(0, nodes, (2, 8 * nodes))
+    rails = np.arange(nodes - 2), np.arange(2, nodes)
+    rungs = np.arange(0, nodes, 2), np.arange(1, nodes, 2)
+    one_way = np.hstack([rails, rungs])
+    return np.hstack([one_way, one_way[::-1]])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "shape"), [(100, "random"), (10_000, "random"), pytest.param(30_000, "ladder", marks=large)]
+)
+def test_network(race, nodes, shape):
     ortools = require("ortools.graph.python.min_cost_flow")
     random = np.random.default_rng(nodes)
-    tail, head = random.integers(0, nodes, (2, 8 * nodes))
-    capacity, cost = random.integers(1, 100, (2, 8 * nodes))
+    tail, head = network_ends(random, nodes, shape)
+    capacity, cost = random.integers(1, 100, (2, len(tail)))
     feasible_flow = random.integers(0, capacity // 4 + 1)
     supply = (np.bincount(tail, feasible_flow, nodes) - np.bincount(head, feasible_flow, nodes)).astype(int)
+    if shape == "ladder":  # the flow must travel far, so the arcs are wide
+        supply = random.permutation(supply)
+        capacity = np.full(len(tail), np.abs(supply).sum())
     arcs = pd.DataFrame({"source": tail, "target": head, "cost": cost, "capacity": capacity})
 
     def with_ortools():
@@ -150,6 +165,6 @@ def test_network(race, nodes):
         assert solver.solve() == solver.OPTIMAL
         return solver.optimal_cost()
 
-    case = f"{nodes:,} nodes, {len(arcs):,} arcs"
+    case = f"{nodes:,} nodes, {len(arcs):,} arcs, {shape}"
     ours = race.ours("Networks", case, lambda: sf.min_cost_flow(arcs, pd.Series(supply)))
     assert_agree(race.peer("OR-Tools", with_ortools), ours.cost)

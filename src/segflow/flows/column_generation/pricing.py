@@ -13,7 +13,7 @@ from segflow.solver.stats import Tracker
 from segflow.support.jit import kernel
 from segflow.support.threads import each
 
-_BLOCK_COSTS = 2**16  # read at a time, so that they stay in the processor's cache
+_BLOCK_COSTS = 2**17  # read at a time, so that they stay in the processor's cache
 _THREADED_FROM = 2**21  # costs in all
 _FEWEST_LANES = 32  # running minima that are kept side by side, so that the processor updates several at once
 

@@ -1,0 +1,87 @@
+"""Side constraints that bind: against bare HiGHS on the dense program, and against segflow without them."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import segflow as sf
+from benchmarks.bare_highs import balance_rows, solve_bare
+from benchmarks.processes import fresh
+from benchmarks.synthetic import clouds
+
+TABLE = "Side constraints"
+
+
+def side_constraints(x, y, count):
+    """A quota between random groups, a budget on a second cost, and a quota across the middle of the square."""
+    random = np.random.default_rng(len(x))
+    in_a, in_b = random.random((2, len(x))) < 0.5
+    age_a, age_b = random.normal(size=(2, len(x)))
+    return [
+        sf.SideConstraint("quota", sources=in_a, targets=in_b, at_least=0.35),
+        sf.SideConstraint("budget", coefficient=lambda i, j: np.abs(age_a[i] - age_b[j]), at_most=0.7),
+        sf.SideConstraint("crossing", sources=x[:, 0] < 0.5, targets=y[:, 0] >= 0.5, at_least=0.1),
+    ][:count]
+
+
+def coefficients(constraint, sources, size):
+    """Return the coefficients of the arcs from some sources to all targets."""
+    if constraint.coefficient is not None:
+        return constraint.coefficient(sources[:, None], np.arange(size))
+    return np.outer(constraint.sources[sources], constraint.targets).astype(float)
+
+
+def name(size, count):
+    return f"{size:,} points, {count} constraint{'s' if count > 1 else ''}"
+
+
+@pytest.mark.parametrize("count", [1, pytest.param(3, marks=pytest.mark.large)])
+def test_against_the_dense_program(race, count):
+    size = 1000
+    x, y, a, b = clouds(size, 2, "cube")
+    constraints = side_constraints(x, y, count)
+    ours = race.ours(TABLE, name(size, count), lambda: sf.emd(x, y, a, b, constraints=constraints))
+    assert ours.side_duals.all()
+    race.also("Without them", lambda: sf.emd(x, y, a, b))
+
+    side_rows = [sparse.csr_array(coefficients(each, np.arange(size), size).reshape(1, -1)) for each in constraints]
+    matrix = sparse.vstack([balance_rows(size, size), *side_rows], format="csc")
+    at_least, at_most = zip(*(each.bounds() for each in constraints), strict=True)
+    lower, upper, cost = np.r_[a, b, at_least], np.r_[a, b, at_most], cdist(x, y).ravel()
+    # At HiGHS's default tolerances, amounts of about 1 keep its answer as precise as ours.
+    theirs = race.peer("HiGHS, all arcs", lambda: solve_bare(cost, matrix, size * lower, size * upper) / size)
+    assert theirs == pytest.approx(ours.cost, rel=1e-7)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("count", [1, 3])
+def test_ten_thousand_points(race, count):
+    size = 10_000
+    x, y, a, b = clouds(size, 2, "cube")
+    constraints = side_constraints(x, y, count)
+    ours = race.ours(TABLE, name(size, count), lambda: sf.emd(x, y, a, b, constraints=constraints))
+    assert ours.side_duals.all()
+    race.also("Without them", lambda: sf.emd(x, y, a, b))
+    setup = f"from benchmarks.test_side_constraints import *; x, y, a, b = clouds({size}, 2, 'cube')"
+    run = fresh(setup, f"sf.emd(x, y, a, b, constraints=side_constraints(x, y, {count}))")
+    race.note("Peak memory", f"{run.peak_memory:,.0f} MB")
+    assert_optimal_under(constraints, ours, x, y, a, b)
+
+
+def assert_optimal_under(constraints, result, x, y, a, b):
+    """The plan keeps every row, and the Lagrangian bound of its duals, over all arcs, reaches its cost."""
+    plan, prices, size = result.matrix, result.side_duals.to_numpy(), len(y)
+    np.testing.assert_allclose(np.r_[plan.sum(axis=1), plan.sum(axis=0)], np.r_[a, b], rtol=1e-9)
+    bounds = np.array([each.at_least or each.at_most for each in constraints])
+    assert (np.sign(prices) == [1 if each.at_least else -1 for each in constraints]).all()
+    cost, activities, lower_bound = 0.0, np.zeros(len(constraints)), prices @ bounds + result.demand_duals @ b
+    for rows in np.array_split(np.arange(len(x)), 100):
+        flows, distances = plan[rows].toarray(), cdist(x[rows], y)
+        terms = np.array([coefficients(each, rows, size) for each in constraints])
+        cost += (flows * distances).sum()
+        activities += (flows * terms).sum(axis=(1, 2))
+        reduced = distances - np.tensordot(prices, terms, 1) - result.demand_duals.to_numpy()
+        lower_bound += a[rows] @ reduced.min(axis=1)
+    np.testing.assert_allclose(activities, bounds, rtol=1e-9)
+    np.testing.assert_allclose([cost, lower_bound], result.cost, rtol=1e-9)
