@@ -11,6 +11,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 import segflow as sf
 from segflow.solver.compile import compile_model
@@ -142,3 +144,19 @@ def test_results_come_back_from_worker_processes_whole(start):
     with ProcessPoolExecutor(2, multiprocessing.get_context(start)) as pool:
         for result, a, b in zip(pool.map(sf.emd, x, y), x, y, strict=True):
             assert sf.solve(result.model).objective == pytest.approx(sf.emd_1d(a, b), rel=1e-9)
+
+
+@pytest.mark.parametrize("method", ["ipm", "pdlp"])
+@pytest.mark.parametrize("size", [60, 158])
+def test_inexact_methods_end_when_the_warm_start_is_already_optimal(method, size):
+    x, y = np.random.default_rng(7).standard_t(4, (2, 2844, 3))[:, :size]
+    cost = cdist(x, y)
+    result = sf.emd(x, y, formulation="columns", options=sf.SolverOptions(method, time_limit=60))
+    assert result.cost == pytest.approx(cost[linear_sum_assignment(cost)].mean(), rel=1e-10)
+
+
+@pytest.mark.parametrize(("method", "seed"), [("ipm", 80), ("pdlp", 20)])
+def test_inexact_methods_end_on_a_distance_of_zero(method, seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(random.integers(20, 250), random.integers(1, 4)))
+    assert sf.emd(x, x, formulation="columns", options=sf.SolverOptions(method, time_limit=60)).cost == 0

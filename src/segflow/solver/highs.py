@@ -41,6 +41,14 @@ _FAILURES = {
     Status.kUnboundedOrInfeasible: ("infeasible", "The problem is infeasible or unbounded."),
 }
 
+# The interior point method ends on a gap relative to the objective. Costs that are shifted by good duals have an
+# optimum near zero, where rounding keeps that gap open for ever. A constant gives it a scale.
+_INTERIOR_POINT = ("ipm", "ipx", "hipo")
+_OBJECTIVE_OFFSET = 2.0**22
+
+# HiGHS lets a stalled method go on without end. Unless the caller sets a limit, the simplex method takes over at these.
+_STALLED_AFTER = {"ipm_iteration_limit": 300, "pdlp_iteration_limit": 100_000}
+
 
 class HighsWrapper:
     """HiGHS, holding a program exactly as it is given. Every change to the program keeps the basis.
@@ -55,7 +63,7 @@ class HighsWrapper:
         self.tracker = tracker
         self.native: Any = highspy.Highs()  # its type stubs lag behind its methods
         self.native.silent(not (options.log or "log_file" in options.highs))
-        self.set_options({**_BASE_OPTIONS, **tuning, **METHODS[options.method], **options.highs})
+        self.set_options({**_BASE_OPTIONS, **_STALLED_AFTER, **tuning, **METHODS[options.method], **options.highs})
         self.native.HandleUserInterrupt = True
         if options.log:
             self.native.cbLogging += lambda event: tracker.log(event.message)
@@ -125,13 +133,25 @@ class HighsWrapper:
                 self.native.clearSolver()
             self._run_interruptibly(self.native.run)
             iterations = self._record_work()
+            if self._has_stalled():
+                self.set_options(METHODS["dual"])
+                self._run_interruptibly(self.native.run)
+                iterations += self._record_work()
             self._presolve_sufficed = not iterations and self.native.getModelPresolveStatus() in _DECIDED_BY_PRESOLVE
             return self._solution()
+
+    def _has_stalled(self) -> bool:
+        """Tell whether the last run ended at an iteration limit that is not the caller's."""
+        options = self.tracker.options
+        has_own_limit = options.iteration_limit is not None or any(name in options.highs for name in _ITERATION_LIMITS)
+        return not has_own_limit and self.native.getModelStatus() == Status.kIterationLimit
 
     def _load(self, program: LinearProgram, integer: np.ndarray) -> None:
         matrix = program.matrix
         sizes = program.column_count, program.row_count, matrix.nnz
-        layout, sense, offset = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize), 0.0
+        layout, sense = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
+        is_interior_point = self.native.getOptionValue("solver")[1] in _INTERIOR_POINT and not integer.any()
+        offset = _OBJECTIVE_OFFSET if is_interior_point else 0.0
         vectors = program.cost, program.lower, program.upper, program.row_lower, program.row_upper
         entries = matrix.indptr, matrix.indices, matrix.data
         _accept(self.native.passModel(*sizes, layout, sense, offset, *vectors, *entries, integer.astype(np.int32)))
