@@ -65,7 +65,6 @@ def transportation(
         ``(name, coefficient, at_least, at_most)`` with a matrix of shape ``(n, m)``. An infinite bound is no bound.
     sources, targets
         Labels to index the model by, in place of 0, 1, 2, ...
-
     mutable
         Whether the parameters can be changed between solves. Without that, the model is quicker to build.
 
