@@ -65,3 +65,13 @@ def test_a_large_matrix_that_is_changed_afterwards_gives_no_other_model(monkeypa
     with pytest.raises(sf.InputError, match="limit"):
         _ = result.model
     assert sf.solve(result.solved_model).objective == pytest.approx(result.cost)
+
+
+def test_missing_arcs_do_not_mislead_the_warm_start():
+    random = np.random.default_rng(2000)
+    amounts, cost = random.uniform(0.1, 1, 1000), random.random((1000, 1000))
+    cost[random.random(cost.shape) > 0.03] = np.inf
+    by_columns = sf.transport(amounts, amounts[::-1], cost, formulation="columns")
+    whole = sf.transport(amounts, amounts[::-1], cost, formulation="transportation")
+    assert by_columns.cost == pytest.approx(whole.cost, rel=1e-10)
+    assert by_columns.stats.iterations < whole.stats.iterations / 3

@@ -18,6 +18,7 @@ _FINAL_LOPSIDED_SWEEPS = 50
 _NODES_FOR_SWEEPS = 1_000  # a side, up to which those numbers are enough
 
 _COARSEST_ARCS = 6_000  # a problem with no more needs no coarser copy
+_SPARSE_ARCS = 24  # for each node
 _COARSEST_COOLING = 0.4  # the ratio of each of its epsilons to the last
 
 _NEIGHBORS = 16  # arcs for each node
@@ -38,7 +39,9 @@ _FINE_HALVINGS, _COARSE_HALVINGS, _LAST_HALVINGS = 8, 4, 5
 
 def approximate_plan(problem: EntropicProblem, tracker: Tracker, *, finest: bool) -> EntropicPlan:
     """Return a plan at a small epsilon. The ``finest`` level goes on to a smaller one."""
-    if math.prod(problem.shape) <= _COARSEST_ARCS:
+    # Where most arcs are missing, a coarser copy would have too few for a feasible plan, and its duals would mislead.
+    few_if_sparse = min(_SPARSE_ARCS * sum(problem.shape), math.prod(problem.shape) // 2)
+    if not problem.costs.has_more_arcs(max(_COARSEST_ARCS, few_if_sparse)):
         return _solve_on_all_arcs(problem, tracker, finest)
     return _sharpen(_start_from_coarser_level(problem, tracker), problem, tracker, finest)
 
