@@ -63,6 +63,25 @@ def test_what_surrounds_the_table_is_left_out_with_a_note(read, text, note):
     assert any(note in line for line in sf.compare(table[:2], table[2:]).notes)
 
 
+def test_the_last_customer_is_not_taken_for_a_summary_or_a_remark(read):
+    assert len(read("credit,age,spend\ngood,33,10\npoor,51,20\nfair,29,7\nAverage,44,9\n")) == 4
+    customers = "".join(f"Customer {k},{20 + k % 50},{k % 7}\n" for k in range(999))
+    assert len(read("name,age,visits\n" + customers + "New customer,,\n")) == 1000
+
+
+def test_a_grand_total_adds_up_without_the_subtotals(read):
+    assert read("shop,sales\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n")["sales"].tolist() == [1, 2, 4]
+
+
+@pytest.mark.parametrize("label_and_spend", [("Total", 12), ("Subtotal", 12), ("Average", 322.44)])
+def test_a_doubtful_summary_is_named_and_both_remedies_work(read, label_and_spend):
+    label, spend = label_and_spend
+    with pytest.raises(sf.InputError, match=f"The row '{label}', '{spend}'.*Delete it.*change its label"):
+        read(f"{CLEAN}{label},{spend},\n")
+    assert len(read(CLEAN)) == 4
+    assert len(read(f"{CLEAN}Bronze,{spend},\n")) == 5
+
+
 def test_rows_that_only_look_like_extras_are_kept(read):
     assert len(read("brand,litres\n" + "Total,5\nShell,7\n" * 4 + "Total,9\n")) == 9
     assert len(read("item,qty,customer\nsoap,2,7\ntea,3,8\nColgate Total,1,\nTotal Fitness,9,\njam,1,9\n")) == 5

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from segflow.errors import InputError, listing
 from segflow.support.notes import Note, left_out
 from segflow.tables import numbers
 from segflow.tables.header import FIGURE, may_be_untitled
@@ -22,11 +23,13 @@ _MAX_ROWS_BELOW_UNITS = 5
 _MIN_COLUMNS_FOR_REMARKS = 3  # in a narrower table, a row with one cell is ordinary
 _SEVERAL_WORDS = re.compile(r"[^\W\d]\S* ")
 
-_TOTAL = r"(?i)^((grand |overall )?totals?|sum|summe|gesamt|totale?|average|mean)\s*(:.*|\(.*\))?$"
+_TOTAL = r"(?i)^((grand |overall )?totals?|sum|summe|gesamt|totale?)\s*(:.*|\(.*\))?$"
+_AVERAGE = r"(?i)^(average|mean)\s*(:.*|\(.*\))?$"
 _SUBTOTAL = r"(?i)^sub-?total\b"
 _PERHAPS_TOTAL = r"(?i)^(.+ (sub)?total|total .+):?$"  # "North total", but also "Colgate Total"
 _LABEL_COLUMNS = 3  # the label of a total is in one of the first columns
 _SUM_TOLERANCE = 1e-4  # relative, since the figures in a file are rounded
+_MEAN_TOLERANCE = 1e-2  # a mean is rounded to fewer digits than a sum
 _MIN_ROWS_FOR_UNLABELED_TOTAL = 4
 # Totals are checked one row at a time, so these two bound the work.
 _MAX_LABELS_CHECKED = 2_000
@@ -55,7 +58,11 @@ class _Cells:
         """Return the columns in which a row holds a figure."""
         return [column for column, cell in self.filled(row).items() if FIGURE.fullmatch(cell)]
 
-    def count_sums(self, row: int, rows_above: np.ndarray) -> np.ndarray:
+    def has_text_beside_label(self, row: int) -> bool:
+        """Tell whether more than one cell of a row holds something other than a figure."""
+        return bool(self.filled_count[row] > len(self.figure_columns(row)) + 1)
+
+    def count_sums(self, row: int, rows_above: np.ndarray, least_terms: int = 2) -> np.ndarray:
         """Count the row's figures that equal the sum of the last 1, 2, 3, ... of ``rows_above``, in any notation."""
         counts = np.zeros(len(rows_above), int)
         for column in self.figure_columns(row):
@@ -64,10 +71,19 @@ class _Cells:
             for reading in self._numbers(column):
                 terms = np.nan_to_num(reading[codes[rows_above[::-1]]], posinf=0, neginf=0)
                 adds_up = np.isclose(np.cumsum(terms), reading[codes[row]], rtol=_SUM_TOLERANCE)
-                has_several_terms = np.cumsum(terms != 0) > 1
-                is_sum |= adds_up & has_several_terms
+                is_sum |= adds_up & (np.cumsum(terms != 0) >= least_terms)
             counts += is_sum
         return counts
+
+    def is_mean(self, row: int, column: int, rows_above: np.ndarray) -> bool:
+        """Tell whether a figure is the mean of the numbers above it, in any notation."""
+        codes = self.columns[column].codes
+        for reading in self._numbers(column):
+            terms = reading[codes[rows_above]]
+            terms = terms[np.isfinite(terms)]
+            if len(terms) > 1 and np.isclose(terms.mean(), reading[codes[row]], rtol=_MEAN_TOLERANCE):
+                return True
+        return False
 
     def _numbers(self, column: int) -> list[np.ndarray]:
         """Return a column's distinct values as numbers, once for each decimal mark."""
@@ -91,8 +107,12 @@ def find_data_rows(columns: dict[str, Text]) -> tuple[np.ndarray, list[Note]]:
     leave_out(np.flatnonzero(cells.filled_count == 0), "empty rows")
     leave_out(_repeated_headers(columns, is_data), "repeated headers")
     leave_out(_row_of_units(cells, np.flatnonzero(is_data)), "a row of units below the header")
-    leave_out(_closing_remarks(cells, np.flatnonzero(is_data)), "remarks below the table")
-    leave_out(_totals(cells, np.flatnonzero(is_data)), "total rows")
+    remarks = _closing_remarks(cells, np.flatnonzero(is_data))
+    above_remarks = slice(min(remarks, default=len(is_data)))
+    leave_out(_totals(cells, np.flatnonzero(is_data[above_remarks])), "total rows")
+    _refuse_row_of_means(cells, np.flatnonzero(is_data[above_remarks]))
+    # Directly below the data, such a row may be a customer of whom only the name is known.
+    leave_out([row for row in remarks if not is_data[above_remarks][-1:].any()], "remarks below the table")
     return is_data, notes
 
 
@@ -149,8 +169,8 @@ def _totals(cells: _Cells, rows: np.ndarray) -> list[int]:
 def _labeled_totals(cells: _Cells, rows: np.ndarray, labels: Text) -> list[int]:
     """Find the totals that one column labels as such.
 
-    A brand can be called Total too. So a label is trusted only if it says "subtotal", or if it says "total" at the foot
-    of the table and nowhere else. Any other row must show that it is a total by adding up.
+    A brand can be called Total too, so a row must show that it is a total by adding up. If it does not, but says
+    "subtotal", or says "total" at the foot of the table and nowhere else, only the table's owner can tell what it is.
     """
 
     def is_labeled(pattern: str) -> np.ndarray:
@@ -160,29 +180,45 @@ def _labeled_totals(cells: _Cells, rows: np.ndarray, labels: Text) -> list[int]:
     says_subtotal = is_labeled(_SUBTOTAL)
     is_candidate = says_total | says_subtotal | is_labeled(_PERHAPS_TOTAL)
     says_total_above_foot = says_total[:-_FOOT_ROWS].any()
-    is_trusted = says_subtotal if says_total_above_foot else says_subtotal | says_total
+    is_plain_label = says_subtotal if says_total_above_foot else says_subtotal | says_total
 
-    totals = []
+    is_total = np.zeros(len(rows), bool)
     for position in np.flatnonzero(is_candidate)[-_MAX_LABELS_CHECKED:]:
         row = rows[position]
-        figure_count = len(cells.figure_columns(row))
-        has_text_beside_label = cells.filled_count[row] > figure_count + 1
-        if has_text_beside_label:  # as the row of a customer does
+        if cells.has_text_beside_label(row):  # as the row of a customer does
             continue
-        if is_trusted[position] or _adds_up(cells, rows, position, figure_count):
-            totals.append(row)
-    return totals
+        is_at_foot = position >= len(rows) - _FOOT_ROWS
+        above = slice(0 if is_at_foot else max(position - _MAX_ROWS_IN_SUBTOTAL, 0), position)
+        is_total[position] = _adds_up(cells, row, rows[above][~is_total[above]], is_plain_label[position])
+        if is_plain_label[position] and not is_total[position]:
+            raise _doubtful_row(cells, row, "is labeled as a total, but its numbers are not the sums of the rows above")
+    return list(rows[is_total])
 
 
-def _adds_up(cells: _Cells, rows: np.ndarray, position: int, figure_count: int) -> bool:
-    """Tell whether at least half of the figures in ``rows[position]`` are sums over one run of rows just above it."""
-    row = rows[position]
-    is_at_foot = position >= len(rows) - _FOOT_ROWS
-    start = 0 if is_at_foot else max(position - _MAX_ROWS_IN_SUBTOTAL, 0)
-    sums = cells.count_sums(row, rows[start:position]).max(initial=0)
+def _adds_up(cells: _Cells, row: int, rows_above: np.ndarray, has_plain_label: bool) -> bool:
+    """Tell whether at least half of a row's figures are sums over one run of rows just above it."""
+    sums = cells.count_sums(row, rows_above, least_terms=1 if has_plain_label else 2).max(initial=0)
     # A row without a blank looks like data, so one sum, which may be chance, is not enough for it.
-    min_sums = 1 if cells.filled_count[row] < cells.width else 2
-    return bool(sums >= max(figure_count / 2, min_sums))
+    min_sums = 1 if has_plain_label or cells.filled_count[row] < cells.width else 2
+    return bool(sums >= max(len(cells.figure_columns(row)) / 2, min_sums))
+
+
+def _refuse_row_of_means(cells: _Cells, rows: np.ndarray) -> None:
+    """Refuse a closing row that says "average" and holds the means. An average customer would look the same."""
+    for row in rows[-_FOOT_ROWS:]:
+        figures = cells.figure_columns(row)
+        is_labeled = any(re.match(_AVERAGE, cell) for cell in cells.filled(row).values())
+        if not is_labeled or not figures or cells.has_text_beside_label(row):
+            continue
+        if all(cells.is_mean(row, column, rows[rows < row]) for column in figures):
+            raise _doubtful_row(cells, row, "is labeled as an average, and holds the means of the rows above")
+
+
+def _doubtful_row(cells: _Cells, row: int, doubt: str) -> InputError:
+    return InputError(
+        f"The row {listing(cells.filled(row).values())} {doubt}. "
+        "Delete it from the file if it is a summary, or change its label if it is data."
+    )
 
 
 def _ends_with_unlabeled_total(cells: _Cells, rows: np.ndarray, labeled_totals: set[int]) -> bool:
