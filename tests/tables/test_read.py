@@ -69,6 +69,11 @@ def test_the_last_customer_is_not_taken_for_a_summary_or_a_remark(read):
     assert len(read("name,age,visits\n" + customers + "New customer,,\n")) == 1000
 
 
+def test_a_sum_of_zeros_is_a_total(read):
+    assert read("shop,sales,returns\nx,0,0\ny,0,0\nTotal,0,0\n")["shop"].tolist() == ["x", "y"]
+    assert read("shop,sales\nx,1\ny,2\nSubtotal,3\nz,0\nSubtotal,0\nTotal,3\n")["sales"].tolist() == [1, 2, 0]
+
+
 def test_a_grand_total_adds_up_without_the_subtotals(read):
     assert read("shop,sales\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n")["sales"].tolist() == [1, 2, 4]
 

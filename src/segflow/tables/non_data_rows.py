@@ -197,7 +197,7 @@ def _labeled_totals(cells: _Cells, rows: np.ndarray, labels: Text) -> list[int]:
 
 def _adds_up(cells: _Cells, row: int, rows_above: np.ndarray, has_plain_label: bool) -> bool:
     """Tell whether at least half of a row's figures are sums over one run of rows just above it."""
-    sums = cells.count_sums(row, rows_above, least_terms=1 if has_plain_label else 2).max(initial=0)
+    sums = cells.count_sums(row, rows_above, least_terms=0 if has_plain_label else 2).max(initial=0)
     # A row without a blank looks like data, so one sum, which may be chance, is not enough for it.
     min_sums = 1 if has_plain_label or cells.filled_count[row] < cells.width else 2
     return bool(sums >= max(len(cells.figure_columns(row)) / 2, min_sums))
