@@ -32,8 +32,14 @@ def coefficients(constraint, sources, size):
     return np.outer(constraint.sources[sources], constraint.targets).astype(float)
 
 
-def name(size, count):
-    return f"{size:,} points, {count} constraint{'s' if count > 1 else ''}"
+def time_with_and_without(race, constraints, x, y, a, b):
+    """Time segflow with the constraints, which must all bind, and without them. Return the first answer."""
+    count = len(constraints)
+    case = f"{len(x):,} points, {count} constraint{'s' if count > 1 else ''}"
+    ours = race.ours(TABLE, case, lambda: sf.emd(x, y, a, b, constraints=constraints))
+    assert ours.side_duals.all()
+    race.also("Without them", lambda: sf.emd(x, y, a, b))
+    return ours
 
 
 @pytest.mark.parametrize("count", [1, pytest.param(3, marks=pytest.mark.large)])
@@ -41,9 +47,7 @@ def test_against_the_dense_program(race, count):
     size = 1000
     x, y, a, b = clouds(size, 2, "cube")
     constraints = side_constraints(x, y, count)
-    ours = race.ours(TABLE, name(size, count), lambda: sf.emd(x, y, a, b, constraints=constraints))
-    assert ours.side_duals.all()
-    race.also("Without them", lambda: sf.emd(x, y, a, b))
+    ours = time_with_and_without(race, constraints, x, y, a, b)
 
     side_rows = [sparse.csr_array(coefficients(each, np.arange(size), size).reshape(1, -1)) for each in constraints]
     matrix = sparse.vstack([balance_rows(size, size), *side_rows], format="csc")
@@ -60,9 +64,7 @@ def test_ten_thousand_points(race, count):
     size = 10_000
     x, y, a, b = clouds(size, 2, "cube")
     constraints = side_constraints(x, y, count)
-    ours = race.ours(TABLE, name(size, count), lambda: sf.emd(x, y, a, b, constraints=constraints))
-    assert ours.side_duals.all()
-    race.also("Without them", lambda: sf.emd(x, y, a, b))
+    ours = time_with_and_without(race, constraints, x, y, a, b)
     setup = f"from benchmarks.test_side_constraints import *; x, y, a, b = clouds({size}, 2, 'cube')"
     run = fresh(setup, f"sf.emd(x, y, a, b, constraints=side_constraints(x, y, {count}))")
     race.note("Peak memory", f"{run.peak_memory:,.0f} MB")

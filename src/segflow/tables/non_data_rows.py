@@ -112,7 +112,9 @@ def find_data_rows(columns: dict[str, Text]) -> tuple[np.ndarray, list[Note]]:
     leave_out(_totals(cells, np.flatnonzero(is_data[above_remarks])), "total rows")
     _refuse_row_of_means(cells, np.flatnonzero(is_data[above_remarks]))
     # Directly below the data, such a row may be a customer of whom only the name is known.
-    leave_out([row for row in remarks if not is_data[above_remarks][-1:].any()], "remarks below the table")
+    is_directly_below_data = is_data[above_remarks][-1:].any()
+    if not is_directly_below_data:
+        leave_out(remarks, "remarks below the table")
     return is_data, notes
 
 

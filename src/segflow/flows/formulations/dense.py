@@ -18,7 +18,8 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
         arcs, template = problem.arcs(), Template(problem)
         program = template.program(arcs)
     with explained(partial(_explain, problem, arcs, tracker)):
-        if not len(arcs) and (program.row_lower > 0).any() | (program.row_upper < 0).any():
+        needs_flow = (program.row_lower > 0).any() or (program.row_upper < 0).any()
+        if needs_flow and not len(arcs):
             raise SolverError("There are no arcs.", "infeasible")
         optimum = RefiningSolver(program, tracker, NETWORK_TUNING).solve()
 
