@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -144,3 +145,27 @@ def test_personas_from_invoice_lines(run):
     sf.datasets.invoice_lines(300).to_csv("lines.csv", index=False)
     status, out, _ = run("personas", "lines.csv", "--invoices", "-k", "4", "--out", "a.csv")
     assert (status, "guests' lines" in out, pd.read_csv("a.csv")["customer"][0]) == (0, True, "C000001")
+
+
+def test_files_are_written_before_a_closed_pipe_stops_the_printing(run, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = "compare all.csv --by churned --json --out h.csv.gz --report h.html"
+    done = subprocess.run([sys.executable, "-m", "segflow", *command.split()], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, b"Traceback" in done.stderr) == (1, False)
+    assert "age" in pd.read_csv("h.csv.gz")["attribute"].tolist()
+    assert (tmp_path / "h.html").exists()
+
+
+@pytest.mark.parametrize("command", ["compare absent.csv --by x", "personas absent.csv", "coupons absent.csv"])
+@pytest.mark.parametrize(("output", "message"), [("--report .", "is a folder"), ("--out x.xlsx", "as CSV")])
+def test_outputs_are_checked_before_the_input_is_opened(run, command, output, message):
+    assert message in run(*command.split(), *output.split())[2]
+
+
+def test_the_header_is_given_on_the_command_line(run, tmp_path):
+    (tmp_path / "units.csv").write_text("group,spend\n,EUR\n" + "a,1\nb,2\na,3\n" * 5)
+    assert "--header-row 1-2" in run("compare", "units.csv", "--by", "group")[2]
+    found = run("compare", "units.csv", "--by", "g", "--header-row", "1-2", "--names", "g,x", "--json")[1]
+    assert (found["attributes"][0]["attribute"], found["baseline"]["size"]) == ("x", 10)

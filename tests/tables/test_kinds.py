@@ -38,3 +38,18 @@ def test_what_a_column_is(name, values, kind):
 def test_more_rows_are_read_in_the_style_of_the_first():
     column, _ = classify("x", pd.Series(["13/01/1970", "14/01/1970", "15/01/1970"]))
     assert column.read(pd.Series(["02/01/1970"])).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    "name", ["spend_mobile", "orders_mobile", "clicks_email", "store", "household", "units per SKU"]
+)
+@pytest.mark.parametrize("mean", [2, 300])
+def test_a_name_alone_does_not_make_a_quantity_an_identifier_or_a_category(name, mean):
+    counts = np.random.default_rng(0).geometric(1 / mean, 500)
+    assert classify(name, pd.Series(counts))[0].kind == "numeric"
+
+
+def test_the_same_names_over_assigned_numbers():
+    assert classify("mobile", pd.Series(RANDOM.integers(10**6, 10**7, 500)))[0].kind == "skip"
+    assert classify("store", pd.Series(RANDOM.integers(1, 20, 500)))[0].kind == "categorical"
+    assert classify("x", pd.Series(2**60 + np.arange(50)))[0].kind == "skip"

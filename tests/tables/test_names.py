@@ -1,7 +1,7 @@
 import pytest
 
 from segflow.tables.names import similar_column
-from segflow.tables.roles import role_column
+from segflow.tables.roles import candidates
 
 
 @pytest.mark.parametrize(
@@ -18,4 +18,4 @@ def test_an_exact_name_wins_and_two_similar_ones_are_no_match():
 
 @pytest.mark.parametrize("name", ["InvoiceNo", "invoice_no", "Invoice-No.", "INVOICE #"])
 def test_a_usual_name_may_differ_in_punctuation_too(name):
-    assert role_column(["Qty", name], "basket", None) == name
+    assert candidates(["Qty", name], "basket") == [name]

@@ -40,7 +40,7 @@ def test_numbers_as_people_write_them(cells, values, expected):
         ),
         (["2024/04/03", "2024-04-13"], ["2024-04-03", "2024-04-13"]),
         (["4/13/2024 12:30 AM", "4/3/2024 1:05:09 pm"], ["2024-04-13 00:30", "2024-04-03 13:05:09"]),
-        (["2024-04-03T10:00:00+02:00", "2024-04-03T10:00:00Z"], ["2024-04-03 08:00", "2024-04-03 10:00"]),
+        (["2024-04-03T10:00:00+02:00", "2024-04-03T10:00:00Z"], ["2024-04-03 10:00", "2024-04-03 10:00"]),
     ],
 )
 def test_dates_as_people_write_them(cells, values, expected):
@@ -75,3 +75,30 @@ def test_a_column_that_fits_two_styles_needs_its_option(cells, values, option, f
     with pytest.raises(sf.InputError, match=f"'x' is ambiguous: '{values[0]}'.*{next(iter(option))}="):
         cells(values)
     assert cells(values, **option)[0] == first
+
+
+@pytest.mark.parametrize(
+    ("values", "option", "culprit"),
+    [
+        (["02/03/2024", "01/13/2024"], {"dayfirst": True}, "01/13/2024"),
+        (["02/03/2024", "13/01/2024"], {"dayfirst": False}, "13/01/2024"),
+        (["1.234", "2.5"], {"decimal": ","}, "2.5"),
+        (["1,234", "2,5"], {"decimal": "."}, "2,5"),
+    ],
+)
+def test_a_cell_that_contradicts_an_option_is_named(cells, values, option, culprit):
+    with pytest.raises(sf.InputError, match=f"line 3: '{culprit}' in column 'x' contradicts {next(iter(option))}="):
+        cells(values, **option)
+    assert cells(values, as_text=["x"], **option).tolist() == values
+    assert cells(values).notna().all()
+
+
+@pytest.mark.parametrize("values", [["12E3", "12000"], ["1.10", "1.1"], [*"123456", "A7"]])
+def test_keys_that_numbers_would_merge_or_lose_stay_text(read, values):
+    assert read("sku,qty\n" + "".join(f"{value},1\n" for value in values))["sku"].tolist() == values
+
+
+@pytest.mark.parametrize("code", ["007", "-12345678901234567", "12345678901234567"])
+def test_a_code_is_noticed_anywhere_in_a_long_column(cells, code):
+    values = [*map(str, range(1, 400)), code, *map(str, range(1, 400))]
+    assert cells(values).tolist() == values

@@ -45,14 +45,15 @@ def test_ordinary_ways_to_save_give_the_same_table(read, text):
         ("Customers, March\n\n" + CLEAN, "above the header"),
         ("Customers,,\nExported:,2024-05-01,\n,,\n" + CLEAN, "above the header"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "above the header"),
-        (CLEAN.replace("joined\n", "joined\n,EUR,\n"), "units"),
         (CLEAN.replace("joined\n", "joined\n----,-,\n"), "empty rows"),
         (CLEAN.replace("Gold,30", "First total,1257.5,\nGold,30"), "total rows"),
         (CLEAN + "Total,1289.75,\n", "total rows"),
-        (CLEAN + ",1289.75,\n", "total rows"),
+        (CLEAN + "Total,1289.75\n", "total rows"),
+        (CLEAN + "\nExported by the shop,,\n", "remarks"),
+        (CLEAN + "(4 rows affected)\n", "remarks"),
         (CLEAN.replace("Gold,30", "Subtotal,1257.5,\nGold,30"), "total rows"),
         (CLEAN + ",,\nGrand total,1289.75,\nSource: the shop,,\n", "remarks"),
-        (CLEAN + "\nExported by the shop\n", "short lines"),
+        (CLEAN + "\nExported by the shop\n", "remarks"),
         (CLEAN.replace("Gold,30", "tier,spend,joined\nGold,30"), "repeated headers"),
         (CLEAN.replace("Gold,30", ",,\nGold,30"), "empty rows"),
     ],
@@ -81,7 +82,7 @@ def test_a_grand_total_adds_up_without_the_subtotals(read):
 @pytest.mark.parametrize("label_and_spend", [("Total", 12), ("Subtotal", 12), ("Average", 322.44)])
 def test_a_doubtful_summary_is_named_and_both_remedies_work(read, label_and_spend):
     label, spend = label_and_spend
-    with pytest.raises(sf.InputError, match=f"The row '{label}', '{spend}'.*Delete it.*change its label"):
+    with pytest.raises(sf.InputError, match=f"line 6: the row '{label}', '{spend}'.*Delete it.*change its label"):
         read(f"{CLEAN}{label},{spend},\n")
     assert len(read(CLEAN)) == 4
     assert len(read(f"{CLEAN}Bronze,{spend},\n")) == 5

@@ -81,3 +81,55 @@ def test_a_title_is_no_basket(read, title):
     table = read(title + "tea,jam\nTea\njam,tea,milk\n" * 2)
     assert lists(table) == [["tea", "jam"], ["Tea"], ["jam", "tea", "milk"]] * 2
     assert ["above the baskets" in note or "'Tea'" in note for note in table.attrs["notes"]] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tea,jam,mug\n1,1,0\n0,0,1\n",
+        ",tea,jam,mug\n0,True,True,False\n1,False,False,True\n",
+        "Receipt;tea;jam;mug\nA7;1;1;\nA8;;;1\n",
+        "Item(s),Item 1,Item 2\n2,tea,jam\n1,mug,\n",
+    ],
+)
+def test_other_layouts(read, text):
+    assert lists(read(text)) == [["tea", "jam"], ["mug"]]
+
+
+def test_sequences_are_split_into_their_baskets(read):
+    assert lists(read("11 -1 12 13 -1 -2\n14 -1 -2\n")) == [["11"], ["12", "13"], ["14"]]
+
+
+@pytest.mark.parametrize(
+    "text", ['"tea,jam"\n"tea,mug"\n', "order,items\n1,\"['tea', 'jam']\"\n2,\"['tea', 'mug']\"\n"]
+)
+def test_lists_in_one_cell_are_named_and_then_read(read, text):
+    with pytest.raises(sf.InputError, match="--layout lists"):
+        read(text)
+    assert lists(read(text, layout="lists")) == [["tea", "jam"], ["tea", "mug"]]
+
+
+def test_a_table_of_quantities_is_read_when_its_layout_is_named(read):
+    text = "tea,jam\n" + "2,0\n1,3\n" * 3
+    with pytest.raises(sf.InputError, match="--layout onehot"):
+        read(text)
+    assert lists(read(text, layout="onehot")) == [["tea"], ["tea", "jam"]] * 3
+
+
+@pytest.mark.parametrize("files", [1, 2])
+def test_a_basket_may_be_a_customer_on_a_date(read, files):
+    text = (
+        "Member_number,Date,itemDescription\n7,21-07-2015,tea\n7,21-07-2015,jam\n7,22-07-2015,tea\n8,21-07-2015,mug\n"
+    )
+    with pytest.raises(sf.InputError, match=r"basket=\['Member_number', 'Date'\]"):
+        read(text * files)
+    table = read(text * files, basket=["Member_number", "Date"])
+    assert (lists(table), table["date"].dt.day.tolist()) == ([["tea", "jam"], ["tea"], ["mug"]], [21, 21, 22, 21])
+
+
+def test_a_misspelt_keyword_is_a_type_error(read):
+    with pytest.raises(TypeError, match="decimla"):
+        read("tea,jam\n", decimla=",")
+    table = sf.datasets.customers(100)
+    with pytest.raises(TypeError, match=r"Personas.compare\(\).*'binz'"):
+        sf.Personas(2).fit(table).compare(table, binz=3)

@@ -9,11 +9,11 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from segflow.errors import InputError
+from segflow.tables.line_columns import factorize_keys
 from segflow.tables.purchases import Baskets, baskets_in_table, labels, purchase_matrix
-from segflow.tables.roles import factorize_keys
 
 
-def as_baskets(given: Any, basket: Hashable = "basket", item: Hashable = "item", name: str = "baskets") -> Baskets:
+def as_baskets(given: Any, basket: Hashable = None, item: Hashable = None, name: str = "baskets") -> Baskets:
     """Encode a long DataFrame, a one-hot DataFrame, or lists of items. ``name`` is what error messages call them."""
     if isinstance(given, Baskets):
         return given

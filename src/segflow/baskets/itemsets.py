@@ -21,8 +21,8 @@ def frequent_itemsets(
     max_length: int | None = None,
     max_basket: int | None = None,
     kind: str = "all",
-    basket: Hashable = "basket",
-    item: Hashable = "item",
+    basket: Hashable = None,
+    item: Hashable = None,
 ) -> pd.DataFrame:
     """Find the sets of items that many baskets hold: ``itemsets`` as sorted tuples, ``count`` and ``support``.
 

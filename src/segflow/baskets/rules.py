@@ -32,8 +32,8 @@ def association_rules(
     max_consequents: int | None = None,
     consequents: Iterable[Hashable] | None = None,
     drop_redundant: bool = False,
-    basket: Hashable = "basket",
-    item: Hashable = "item",
+    basket: Hashable = None,
+    item: Hashable = None,
 ) -> pd.DataFrame:
     """Find rules "baskets with the ``antecedents`` also hold the ``consequents``", highest lift first.
 

@@ -73,4 +73,6 @@ def _message_for_user(error: Exception) -> str | None:
         return f"{error.format_message()} See --help."
     if isinstance(error, SegflowError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer columns or rows, or a folder of Parquet files, which Dask reads."
     return None

@@ -30,6 +30,8 @@ def compare(
     separator: shared.Separator = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = "utf-8",
+    header_row: shared.HeaderRow = None,
+    names: shared.Names = None,
     as_json: shared.AsJson = False,
     report: shared.Report = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the attributes as CSV.")] = None,
@@ -37,13 +39,20 @@ def compare(
     """Say how the groups of one file, or two files, differ."""
     if len(files) != (2 if by is None else 1):
         raise InputError("Give one file with --by COLUMN, or two files without it.")
-    shared.check_outputs(files, report, out)
+    shared.check_outputs(files, report, table=out)
 
     selected = shared.split_commas(columns)
     given_kinds = shared.assignments("--kind", kinds)
     joint_pairs = [shared.split_commas(pair) or [] for pair in joint or ()]
     to_read = _columns_to_read(selected or [], by, weights, given_kinds, joint_pairs) if columns else None
-    reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "dayfirst": dayfirst,
+        "separator": separator,
+        "sheet": sheet,
+        "encoding": encoding,
+    }
+    reading |= shared.header_options(header_row, names)
     tables = [shared.read(file, columns=to_read, as_text=shared.text_columns(given_kinds), **reading) for file in files]
 
     options = {
@@ -58,9 +67,9 @@ def compare(
             result = _compare_files(files, tables, baseline, options)
         else:
             result = _compare_groups(tables[0], by, baseline, options)
-    shared.print_and_report(result, as_json, report)
     if out is not None:
         shared.write(out, _attribute_tables(result))
+    shared.report_and_print(result, as_json, report)
 
 
 def _columns_to_read(

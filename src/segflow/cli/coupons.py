@@ -14,11 +14,11 @@ from segflow.errors import InputError
 
 def coupons(
     file: Annotated[Path, Argument(help="Invoice lines, or one basket a line.")],
-    basket: shared.Role = None,
+    basket: Annotated[str | None, Option(metavar="COLUMN", help="The column, or several with commas between.")] = None,
     item: shared.Role = None,
     date: shared.Role = None,
     quantity: shared.Role = None,
-    layout: Annotated[str, Option(help="baskets, invoices or auto.")] = "auto",
+    layout: Annotated[str, Option(help="invoices, baskets, lists, onehot or auto.")] = "auto",
     receipts: Annotated[Path | None, Option(metavar="FILE", help="Choose coupons for these receipts instead.")] = None,
     exclude: Annotated[list[str] | None, Option(metavar="ITEM", help="Ignore an item, such as postage.")] = None,
     min_support: Annotated[float | None, Option(help="The least share of baskets behind a rule.")] = None,
@@ -40,6 +40,8 @@ def coupons(
     separator: shared.Separator = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = "utf-8",
+    header_row: shared.HeaderRow = None,
+    names: shared.Names = None,
     as_json: shared.AsJson = False,
     report: shared.Report = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write each receipt's coupons as CSV.")] = None,
@@ -48,12 +50,12 @@ def coupons(
     if offers is None and (budget is not None or max_prints is not None):
         raise InputError("--budget and --max-prints need --offers, a table of coupon, margin, discount and response.")
     inputs = [path for path in (file, receipts, offers) if path is not None]
-    shared.check_outputs(inputs, report, out)
+    shared.check_outputs(inputs, report, table=out)
     from segflow.coupons.campaign import Campaign
 
     styles: dict[str, Any] = {"decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
     basket_options: dict[str, Any] = {
-        "basket": basket,
+        "basket": shared.split_commas(basket),
         "item": item,
         "date": date,
         "quantity": quantity,
@@ -61,6 +63,7 @@ def coupons(
         "separator": separator,
         "sheet": sheet,
         **styles,
+        **shared.header_options(header_row, names),
     }
     with shared.waiting("Reading the baskets"):
         lines = sf.read_baskets(file, **basket_options)
@@ -73,10 +76,10 @@ def coupons(
     with shared.waiting("Mining and testing rules"):
         campaign = Campaign.plan(lines, receipt_lines, mining, rank_by, slots, offer_table, budget, max_prints)
 
-    shared.print_and_report(campaign, as_json, report)
     if out is not None:
         without_tuples = campaign.coupons.drop(columns=["antecedents", "consequents"], errors="ignore")
         shared.write(out, [without_tuples])
+    shared.report_and_print(campaign, as_json, report)
 
 
 def _read_offers(file: Path, lines: Any, styles: dict[str, Any]) -> Any:

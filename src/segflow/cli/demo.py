@@ -28,23 +28,21 @@ _MAX_PRINTS = 3000
 
 def demo(report: Annotated[Path | None, Option(metavar="FILE", help=f"[default: {_DEFAULT_REPORT}]")] = None) -> None:
     """Show the three jobs on a synthetic retailer, and write their report."""
+    report = report or _DEFAULT_REPORT
     shared.check_outputs([], report)
     with shared.waiting("Making up a retailer"):
         customers = sf.datasets.customers(_CUSTOMERS)
         lines = sf.datasets.invoice_lines(_CUSTOMERS)
         churn = sf.compare_groups(customers, "churned", baseline="no")["yes"]
-    print(f"A synthetic retailer: {len(customers):,} customers and {len(lines):,} invoice lines.")
-    _show("1. How do the customers who left differ?", churn)
-
     personas = sf.Personas(progress=shared.on_terminal()).fit(customers)
-    _show("2. Which personas do the customers form?", personas)
-
     with shared.waiting("Mining and testing rules"):
         campaign = _plan_campaign(lines)
-    _show(f"3. Which coupon goes on each receipt, with a budget of {_BUDGET}?", campaign)
+    shared.write_report(report, churn, personas, campaign, title="A synthetic retailer")
 
-    print()
-    shared.write_report(report or _DEFAULT_REPORT, churn, personas, campaign, title="A synthetic retailer")
+    print(f"A synthetic retailer: {len(customers):,} customers and {len(lines):,} invoice lines.")
+    _show("1. How do the customers who left differ?", churn)
+    _show("2. Which personas do the customers form?", personas)
+    _show(f"3. Which coupon goes on each receipt, with a budget of {_BUDGET}?", campaign)
 
 
 def _plan_campaign(lines: "pd.DataFrame") -> "Campaign":

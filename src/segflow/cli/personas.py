@@ -32,6 +32,8 @@ def personas(
     separator: shared.Separator = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = "utf-8",
+    header_row: shared.HeaderRow = None,
+    names: shared.Names = None,
     as_json: shared.AsJson = False,
     report: shared.Report = None,
     out: Annotated[
@@ -46,7 +48,7 @@ def personas(
     inputs = [file]
     if load is not None and load != save:  # saving over the loaded personas is allowed
         inputs.append(load)
-    shared.check_outputs(inputs, report, out, save)
+    shared.check_outputs(inputs, report, save, table=out)
 
     if load is None:
         given_kinds = shared.assignments("--kind", kinds)
@@ -63,7 +65,14 @@ def personas(
         "amount": amount,
         "category": category,
     }
-    reading = {"decimal": decimal, "dayfirst": dayfirst, "separator": separator, "sheet": sheet, "encoding": encoding}
+    reading: dict[str, Any] = {
+        "decimal": decimal,
+        "dayfirst": dayfirst,
+        "separator": separator,
+        "sheet": sheet,
+        "encoding": encoding,
+    }
+    reading |= shared.header_options(header_row, names)
     model_kinds = model.kinds or {}
     if invoices or any(roles.values()):
         table = _customers_from_invoices(file, roles, reading)
@@ -79,27 +88,26 @@ def personas(
         model.update(table, sample_weight=weights)
     model.set_params(progress=False)  # a saved file must not depend on whether someone was watching
 
-    shared.print_and_report(model, as_json, report)
     if out is not None:
         shared.write(out, _labelled_rows(model, table))
     if save is not None:
         model.save(save)
         shared.wrote(save)
+    shared.report_and_print(model, as_json, report)
 
 
 def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -> Any:
     """Read only the columns that have a role, and sum them up for each customer. The customer is the first column."""
+    from segflow.tables.options import ReadOptions
     from segflow.tables.read import read_columns
-    from segflow.tables.roles import role_column
+    from segflow.tables.roles import columns_to_read
 
     def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
-        found = {role: role_column(header, role, name, needed=role == "customer") for role, name in roles.items()}
-        to_read = [name for name in dict.fromkeys(found.values()) if name is not None]
-        to_keep_as_text = [found["customer"]]
-        return to_read, to_keep_as_text
+        found = columns_to_read(header, roles, [*roles, "currency"], needed=["customer", "date"])
+        return list(dict.fromkeys(name for names in found.values() for name in names)), found["customer"]
 
     with shared.waiting("Summing up the invoices"):
-        lines = read_columns(file, choose_columns, **reading)
+        lines = read_columns(file, choose_columns, ReadOptions(**reading)).table
         return sf.customer_table(lines, **roles).reset_index()
 
 

@@ -23,8 +23,12 @@ Weights = Annotated[str | None, Option(metavar="COLUMN", help="Survey or revenue
 Role = Annotated[str | None, Option(metavar="COLUMN", help="The column, if it has an unusual name.")]
 
 # How a file is read.
-Decimal = Annotated[str | None, Option(help="The decimal mark, . or , for a column such as 1,234 that fits both.")]
-Dayfirst = Annotated[bool | None, Option("--dayfirst/--monthfirst", help="For dates such as 03/04/2024 that fit both.")]
+Decimal = Annotated[str | None, Option(help="The file's decimal mark: . or ,")]
+Dayfirst = Annotated[
+    bool | None, Option("--dayfirst/--monthfirst", help="How the file writes a date such as 03/04/2024.")
+]
+HeaderRow = Annotated[str | None, Option(metavar="LINE", help="The header's line, from 1, or its lines, as in 1-3.")]
+Names = Annotated[str | None, Option(help="The columns' names, separated by commas, for a file without a header.")]
 Separator = Annotated[str | None, Option(help="The separator, if it is not found by itself.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
 Encoding = Annotated[str, Option(help="The text file's encoding.")]
@@ -39,6 +43,14 @@ def split_commas(text: str | None) -> list[str] | None:
     if text is None:
         return None
     return [part.strip() for part in text.split(",")]
+
+
+def header_options(header_row: str | None, names: str | None) -> dict[str, Any]:
+    """Return ``--header-row`` and ``--names`` as the readers take them."""
+    lines = None if header_row is None else header_row.split("-")
+    if lines is not None and not all(line.strip().isdecimal() for line in lines):
+        raise InputError(f"--header-row takes a line's number, or a range such as 1-3, not {header_row!r}.")
+    return {"header_row": lines and [int(line) for line in lines], "names": split_commas(names)}
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
@@ -89,18 +101,23 @@ def write(path: Path, parts: Iterable[Any]) -> None:
     wrote(path)
 
 
-def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would replace another file of this run."""
-    taken = [path.resolve() for path in inputs]
-    for output in outputs:
+def check_outputs(inputs: list[Path], *outputs: Path | None, table: Path | None = None) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace another file of this run.
+
+    ``table`` is the output that is written as CSV.
+    """
+    from segflow.support.files import check_csv_name, check_writable
+
+    if table is not None:
+        check_csv_name(table)
+    taken = [path.expanduser() for path in inputs]
+    for output in (*outputs, table):
         if output is None:
             continue
-        resolved = output.resolve()
-        if any(_is_same_file(output, other) for other in taken):
+        target = check_writable(output)
+        if any(_is_same_file(target, other) for other in taken):
             raise InputError(f"{output} is already an input or an output of this command. Choose another name.")
-        if not resolved.parent.is_dir():
-            raise InputError(f"{output} cannot be written: its folder does not exist.")
-        taken.append(resolved)
+        taken.append(target)
 
 
 def _is_same_file(path: Path, other: Path) -> bool:
@@ -111,12 +128,15 @@ def _is_same_file(path: Path, other: Path) -> bool:
     return path.exists() and other.exists() and path.samefile(other)
 
 
-def print_and_report(result: Any, as_json: bool, report: Path | None) -> None:
-    """Print the result, and write its report if one was asked for."""
-    text = json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result)
-    print(text, flush=True)
+def report_and_print(result: Any, as_json: bool, report: Path | None) -> None:
+    """Write the result's report if one was asked for, and print the result.
+
+    This is a command's last step, so that a closed pipe cannot keep a file from being written.
+    """
     if report is not None:
         write_report(report, result)
+    text = json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result)
+    print(text, flush=True)
 
 
 def write_report(path: Path, *results: Any, **options: Any) -> None:

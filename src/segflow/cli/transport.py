@@ -25,21 +25,26 @@ def transport(
     separator: shared.Separator = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = "utf-8",
+    header_row: shared.HeaderRow = None,
+    names: Annotated[
+        str | None, Option(help="The columns of arcs without a header. Supplies are then node,supply.")
+    ] = None,
     as_json: shared.AsJson = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the flows as CSV.")] = None,
     write_model: Annotated[Path | None, Option(metavar="FILE", help="Write the model as .lp or .mps.")] = None,
 ) -> None:
     """Solve a transportation or min-cost-flow problem."""
-    shared.check_outputs([arcs] if supplies is None else [arcs, supplies], out, write_model)
+    shared.check_outputs([arcs] if supplies is None else [arcs, supplies], write_model, table=out)
     from segflow.flows.network import Network
     from segflow.flows.summary import Summary
     from segflow.models import export
+    from segflow.tables.options import ReadOptions
 
     options = sf.SolverOptions(method=method, time_limit=time_limit)
     if write_model is not None:
         export.check_model_path(write_model)
     with shared.waiting("Reading the network"):
-        reading = {"decimal": decimal, "separator": separator, "sheet": sheet, "encoding": encoding}
+        reading = ReadOptions(decimal, None, separator, sheet, encoding, **shared.header_options(header_row, names))
         arc_table, supply, notes = _read(arcs, supplies, reading)
 
     if write_model is not None:  # before the solve, so that a model without an optimum can be examined too
@@ -50,15 +55,15 @@ def transport(
         result = sf.min_cost_flow(arc_table, supply, balance=balance, options=options)
     if out is not None:
         shared.write(out, [result.plan])
-    shared.print_and_report(Summary(result, notes), as_json, report=None)
+    shared.report_and_print(Summary(result, notes), as_json, report=None)
 
 
-def _read(arcs: Path, supplies: Path | None, reading: dict[str, Any]) -> tuple[Any, Any, list[Any]]:
+def _read(arcs: Path, supplies: Path | None, reading: Any) -> tuple[Any, Any, list[Any]]:
     """Return the table of arcs, the supply of each node, and the reader's notes."""
     from segflow.tables.dimacs import read_dimacs
     from segflow.tables.network_tables import read_network
 
     if supplies is None:
-        return *read_dimacs(arcs, reading["encoding"]), []
-    tables = read_network(arcs, supplies, **reading)
+        return *read_dimacs(arcs, reading.encoding), []
+    tables = read_network(arcs, supplies, reading)
     return tables.arcs, tables.supply, tables.notes

@@ -17,7 +17,7 @@ from segflow.errors import InputError, check_count
 from segflow.support.notes import Note, left_out, notes_on, worded
 from segflow.support.partitions import check_in_memory
 from segflow.tables.purchases import Baskets, basket_days, labels, long_columns
-from segflow.tables.roles import role_column
+from segflow.tables.roles import Roles
 
 RANKINGS = ("lift", "lift_low", "confidence", "added_value")
 DEFAULT_TEST_SHARE = 0.2
@@ -53,8 +53,8 @@ def backtest_coupons(
     min_confidence: float = DEFAULT_MIN_CONFIDENCE,
     max_length: int | None = DEFAULT_MAX_LENGTH,
     max_basket: int | None = DEFAULT_MAX_BASKET,
-    basket: Hashable = "basket",
-    item: Hashable = "item",
+    basket: Hashable = None,
+    item: Hashable = None,
     date: Hashable | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -101,8 +101,8 @@ def backtest_coupons(
 def split_by_time(
     lines: Any,
     test_share: float = DEFAULT_TEST_SHARE,
-    basket: Hashable = "basket",
-    item: Hashable = "item",
+    basket: Hashable = None,
+    item: Hashable = None,
     date: Hashable | None = None,
 ) -> Split:
     """Hold out the latest baskets. Those with one item cannot be tested, and are left out."""
@@ -145,7 +145,7 @@ def _time_order(
 ) -> tuple[np.ndarray, list[Note]]:
     """Return the positions of the baskets from the earliest on, without those that lack a date."""
     columns = long_columns(lines, basket, item) if isinstance(lines, pd.DataFrame) else None
-    date_column = None if columns is None else role_column(lines, "date", date)
+    date_column = None if columns is None else Roles(lines, {"date": date}).optional("date")
     if columns is None or date_column is None:
         return np.arange(len(baskets)), [NoDates()]
     days = basket_days(lines, columns.basket, date_column, baskets.names)

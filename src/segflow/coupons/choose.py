@@ -40,8 +40,8 @@ def choose_coupons(
     rank_by: str = "lift",
     slots: int = 1,
     offers: Iterable[Hashable] | None = None,
-    basket: Hashable = "basket",
-    item: Hashable = "item",
+    basket: Hashable = None,
+    item: Hashable = None,
 ) -> pd.DataFrame:
     """Give each receipt the consequent of its best rule: ``basket``, ``coupon``, ``slot``, the rule and a ``reason``.
 

@@ -43,8 +43,8 @@ def coupon_candidates(
     offers: pd.DataFrame,
     *,
     per_receipt: int = 5,
-    basket: Hashable = "basket",
-    item: Hashable = "item",
+    basket: Hashable = None,
+    item: Hashable = None,
 ) -> pd.DataFrame:
     """List each receipt's most valuable coupons, with the expected ``value`` and ``cost`` of printing each.
 

@@ -150,6 +150,9 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
 
         Columns that were clustered on differ by construction, so they get no p-value.
         """
+        known = {"baseline", *(field.name for field in fields(Method) + fields(Request))}
+        for name in sorted(options.keys() - known):
+            raise TypeError(f"Personas.compare() got an unexpected keyword argument {name!r}")
         table = self._as_table(X)
         method_options = {field.name: options.pop(field.name) for field in fields(Method) if field.name in options}
         method = Method(**method_options)

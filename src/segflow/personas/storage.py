@@ -15,8 +15,8 @@ from segflow.personas.tagged_json import from_json, to_json
 from segflow.support.files import writing
 from segflow.support.notes import Inherited, worded
 from segflow.tables.kinds import Column
+from segflow.tables.opening import opening
 from segflow.tables.parsing import Style
-from segflow.tables.read import opening
 
 FORMAT = "segflow.personas"
 VERSION = 1
@@ -133,7 +133,12 @@ def _dump_column(column: Column) -> dict[str, Any]:
         "kind": column.kind,
         "steps": column.steps,
         "pair": column.pair,
-        "style": {"decimal": style.decimal, "dayfirst": style.dayfirst, "comma_is_common": style.comma_is_common},
+        "style": {
+            "decimal": style.decimal,
+            "dayfirst": style.dayfirst,
+            "comma_is_common": style.comma_is_common,
+            "in_utc": style.in_utc,
+        },
         "reason": "",  # the format has a place for why a column is skipped, which a clustered one never is
         "notes": worded(column.notes),
     }
@@ -146,7 +151,12 @@ def _load_column(stored: dict[str, Any]) -> Column:
         kind=stored["kind"],
         steps=stored["steps"],
         pair=stored["pair"],
-        style=Style(decimal=style["decimal"], dayfirst=style["dayfirst"], comma_is_common=style["comma_is_common"]),
+        style=Style(
+            decimal=style["decimal"],
+            dayfirst=style["dayfirst"],
+            comma_is_common=style["comma_is_common"],
+            in_utc=style.get("in_utc", True),
+        ),
         notes=[Inherited(text) for text in stored["notes"]],
     )
 

@@ -91,7 +91,7 @@ def _edges_as_floats(edges: pd.Series) -> np.ndarray | None:
     try:
         if pd.api.types.is_numeric_dtype(edges):
             return edges.to_numpy(float)
-        timestamps = pd.to_datetime(edges, format="ISO8601", utc=True)
-        return dates.days(dates.in_utc(timestamps))
+        timestamps = edges.map(lambda edge: pd.to_datetime(edge, format="ISO8601").tz_localize(None))
+        return dates.days(dates.without_zone(timestamps))
     except (TypeError, ValueError):
         return None

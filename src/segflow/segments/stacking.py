@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
+from segflow.tables import dates
 
 # The letters are those of NumPy's dtype.kind.
 _BOOLEAN, _DATETIME, _DURATION = "b", "M", "m"
@@ -28,7 +29,7 @@ def stack_columns(name: Hashable, a: pd.Series, b: pd.Series) -> pd.Series:
     if kinds <= _NUMBER_KINDS and kinds != {_BOOLEAN}:
         return _concat(_as_floats(a), _as_floats(b))
     if kinds == {_DATETIME}:
-        return _concat(_in_utc(a), _in_utc(b))
+        return _stack_moments(a, b)
 
     stacked = _concat(a.astype(object), b.astype(object))
     if _is_categorical(a) and _is_categorical(b):
@@ -65,5 +66,8 @@ def _as_floats(column: pd.Series) -> pd.Series:
     return pd.Series(column.to_numpy(float, na_value=np.nan))
 
 
-def _in_utc(column: pd.Series) -> pd.Series:
-    return pd.to_datetime(column, utc=True).astype("datetime64[us, UTC]")
+def _stack_moments(a: pd.Series, b: pd.Series) -> pd.Series:
+    """Stack times on their local clock. If both have a zone, that is the clock of ``a``, so equal moments are equal."""
+    if getattr(a.dtype, "tz", None) and getattr(b.dtype, "tz", None):
+        b = b.dt.tz_convert(a.dt.tz)
+    return pd.Series(np.concatenate([dates.without_zone(a), dates.without_zone(b)]))

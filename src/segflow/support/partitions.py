@@ -117,7 +117,12 @@ def sample(name: str, table: Any, seed: int = 0) -> pd.DataFrame:
 
 def stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
     """Put partitions end to end. Empty ones would only widen the types."""
-    return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    filled = [part for part in parts if len(part)] or parts[:1]
+    table = pd.concat(filled, ignore_index=True)
+    for name, dtype in filled[0].dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):  # pandas drops the type if the partitions have different levels
+            table[name] = table[name].astype("category")
+    return table
 
 
 def _draw(seed: int, part: pd.DataFrame, position_and_count: tuple[int, int]) -> pd.DataFrame:

@@ -1,32 +1,27 @@
-"""Read a file that holds one basket on each line, and tell it from a table of invoice lines."""
+"""Read a file that holds one basket on each line, in one of the layouts that people use for it."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterable
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, listing
 from segflow.support.notes import Note, left_out
-from segflow.tables.roles import role_column
-from segflow.tables.splitting import SEPARATORS, WORKBOOKS, first_rows, read_text, workbook_rows
+from segflow.tables.source import SAMPLE_ROWS, Source
+from segflow.tables.splitting import SEPARATORS, TextFile, find_separator
 
-Row = list[str]
+Cells = list[str]
 
-_NUMBERED_HEADING = re.compile(r"(items?|products?|articles?)[ _]?\d+", re.IGNORECASE)
+_NUMBERED_HEADING = re.compile(r"(items?|products?|articles?)[ _.#]*\d+", re.IGNORECASE)
 _REMARK_PREFIXES = ("sep=", "# ")  # Excel's hint at the separator, and a comment
+_END_OF_BASKET, _END_OF_SEQUENCE = "-1", "-2"  # as SPMF writes a customer's baskets on one line
+_AROUND_LISTED_ITEM = " []{}'\""
 
-# Only the top of a file is searched for its layout.
-_HEADER_SEARCH_ROWS = 20
 _PREAMBLE_SEARCH_ROWS = 10
-_SAMPLE_ROWS = 1000
-_SAMPLE_CHARACTERS = 10_000
-
 _MIN_TABLE_ROWS = 4  # fewer rows may be equally wide by chance
 _FOOTER_ROWS = 3  # totals and remarks at the end of a table need not have its width
 
@@ -35,104 +30,119 @@ _MIN_BASKETS_BELOW_TITLE = 5
 _LOOK_AHEAD_ROWS = 20
 
 
-def split_lines(
-    file: Path, separator: str | None, sheet: str | None, encoding: str, *, certain: bool
-) -> list[Row] | None:
-    """Split each line into its items.
+class BasketLines(NamedTuple):
+    """A table with a row for each item, in which baskets are numbered from 1, and notes on what was left out."""
 
-    Unless it is ``certain`` that the lines are baskets, return None for a file with the header of invoice lines.
-    """
-    rows: Iterable[Row]
-    if file.suffix.lower() in WORKBOOKS:
-        rows = top_rows = workbook_rows(file, sheet)
-    else:
-        text = _without_invisible_differences(read_text(file, encoding))
-        separator = separator or _find_separator(file, text)
-        top_rows, _ = first_rows(text, separator)
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=False)
-    if not certain and any(map(_is_invoice_header, top_rows[:_HEADER_SEARCH_ROWS])):
-        return None
-    return _stripped(file, rows)
+    table: pd.DataFrame
+    notes: list[Note]
 
 
-def long_table(file: Path, rows: list[Row], *, certain: bool) -> tuple[pd.DataFrame, list[Note]]:
-    """Return a table with a row for each item, in which baskets are numbered from 1, and notes on what was left out.
-
-    Unless it is ``certain`` that every line is a basket, a title is left out, and what looks like a table is refused.
-    """
-    preamble = 0 if certain else _preamble_length(rows)
-    notes = left_out(_count_filled(rows[:preamble]), "lines above the baskets")
-    baskets = [row for row in rows[preamble:] if any(row)]
-    if not baskets:
-        raise InputError(f"{file.name} is empty. It needs a basket on each line.")
-    if not certain and _looks_like_table(baskets):
-        raise InputError(
-            f"{file.name} seems to start with a header or a title: {listing(filter(None, baskets[0]))}. "
-            "For invoice lines, name the columns with --basket and --item. "
-            "If every line is a basket, say --layout baskets. (In Python: basket=, item=, layout=.)"
-        )
-    numbers = np.arange(1, len(baskets) + 1)
-    sizes = [len(row) for row in baskets]
-    table = pd.DataFrame({"basket": np.repeat(numbers, sizes), "item": list(chain.from_iterable(baskets))})
-    return table[table["item"] != ""].reset_index(drop=True), notes
-
-
-def _without_invisible_differences(text: str) -> str:
-    """Unify composed characters and non-breaking spaces, so that names that look the same are one item."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
-
-
-def _find_separator(file: Path, text: str) -> str:
+def separator_of_items(file: TextFile) -> str:
     """Return the separator that splits the most lines. A space is one only where the items cannot contain spaces."""
-    # A tie goes to the rarer separator, because a comma is the likeliest to be part of a name.
-    lines_split = {separator: _count_split_lines(text, separator) for separator in reversed(SEPARATORS)}
-    if any(lines_split.values()):
-        return max(lines_split, key=lambda separator: lines_split[separator])
-
-    only_numbers = re.fullmatch(r"[\d\s]*", text[:_SAMPLE_CHARACTERS])
-    if ".dat" in file.suffixes or only_numbers:
+    separator = find_separator(file, rows_may_differ=True)
+    if separator is not None:
+        return separator
+    lines = [line.strip() for line in islice(file.lines(), SAMPLE_ROWS)]
+    if ".dat" in file.name.lower() or all(re.fullmatch(r"[-\d\s]*", line) for line in lines):
         return " "
-    if '"' in text or not _has_inner_spaces(text):
-        return ","  # each line is one item
+    if any('"' in line for line in lines) or not any(" " in line for line in lines):
+        return ","  # each line is one cell
     raise InputError(
         f"{file.name} has spaces but no other separator. "
         "Say --separator ' ' if they part the items, and else --separator , (separator= in Python)."
     )
 
 
-def _count_split_lines(text: str, separator: str) -> int:
-    rows, _ = first_rows(text, separator)
-    return sum(len(row) > 1 for row in rows)
+def read_basket_lines(source: Source, layout: str, after: int = 0) -> BasketLines:
+    """Read the lines that follow a line. Unless the ``layout`` is given, leave out a title and refuse a table."""
+    rows = _stripped_rows(source, after)
+    notes: list[Note] = []
+    if layout == "auto":
+        preamble = _preamble_length(rows)
+        notes += left_out(_count_filled(rows[:preamble]), "lines above the baskets")
+        rows = _in_item_columns(rows[preamble:], heading=rows[preamble - 1] if preamble else [], notes=notes)
+    baskets = [row for row in rows if any(row)]
+    if not baskets:
+        raise InputError(f"{source.name} is empty. It needs a basket on each line.")
+    if layout == "auto":
+        _refuse_other_layouts(source.name, baskets)
+    if layout == "lists":
+        baskets = [[item for cell in row for item in listed_items(cell)] for row in baskets]
+    elif layout == "auto" and all(_END_OF_BASKET in row for row in baskets):
+        baskets = _split_sequences(baskets)
+    return BasketLines(_long_table(baskets), notes)
 
 
-def _has_inner_spaces(text: str) -> bool:
-    whole_lines, _ = first_rows(text, "\0")  # no text holds this separator
-    return any(" " in row[0].strip() for row in whole_lines if row)
+def listed_items(cell: str) -> Cells:
+    """Split a cell such as ``tea, jam`` or ``['tea', 'jam']`` into its items."""
+    separator = next((mark for mark in reversed(SEPARATORS) if mark in cell), ",")
+    return [item.strip(_AROUND_LISTED_ITEM) for item in cell.split(separator)]
 
 
-def _is_invoice_header(row: Row) -> bool:
-    return bool(role_column(row, "basket", None) and role_column(row, "item", None))
+def hold_lists(cells: Iterable[str]) -> bool:
+    """Tell whether cells look like lists of items: some hold several, and an item is in different cells."""
+    lists = [listed_items(cell) for cell in set(cells)]
+    items = list(chain.from_iterable(lists))
+    return sum(len(listed) > 1 for listed in lists) > len(lists) / 4 and len(set(items)) < len(items)
 
 
-def _stripped(file: Path, rows: Iterable[Row]) -> list[Row]:
-    """Trim the cells, and refuse a file in which an open quote joins several lines into one item."""
-    open_quote = InputError(f"{file.name} has an item that runs over several lines. Close or remove its quote.")
-    try:
-        stripped = [[cell.strip() for cell in row] for row in rows]
-    except csv.Error:  # the cell grew past the reader's limit
-        raise open_quote from None
-    distinct_cells = set(chain.from_iterable(stripped))
-    if any("\n" in cell or "\r" in cell for cell in distinct_cells):
-        raise open_quote
-    return stripped
+def lists_error(file_name: str, example: str, otherwise: str) -> InputError:
+    return InputError(
+        f"{file_name} seems to hold each basket as a list in one cell, such as {example!r}. If so, say --layout lists. "
+        f"If each such cell is one item, say --layout {otherwise}. (In Python: layout=.)"
+    )
 
 
-def _count_filled(rows: list[Row]) -> int:
+def _stripped_rows(source: Source, after: int) -> list[Cells]:
+    rows = []
+    for row in source.rows(after):
+        if row.last_line > row.line:
+            raise source.error(row.line, "an item runs over several lines. Close or remove its quote.")
+        rows.append([cell.strip() for cell in row.cells])
+    return rows
+
+
+def _long_table(baskets: list[Cells]) -> pd.DataFrame:
+    codes, items = pd.factorize(np.array(list(chain.from_iterable(baskets)), object))
+    # Composed characters and non-breaking spaces are unified, so that names that look the same are one item.
+    names = pd.Series([unicodedata.normalize("NFC", item).replace("\u00a0", " ") for item in items])
+    numbers = np.repeat(np.arange(1, len(baskets) + 1), [len(row) for row in baskets])
+    is_item = (items != "")[codes]
+    return pd.DataFrame({"basket": numbers[is_item], "item": names.array.take(codes[is_item])})
+
+
+def _split_sequences(rows: list[Cells]) -> list[Cells]:
+    baskets: list[Cells] = [[]]
+    for cell in chain.from_iterable([*row, _END_OF_BASKET] for row in rows):
+        if cell in (_END_OF_BASKET, _END_OF_SEQUENCE):
+            baskets.append([])
+        else:
+            baskets[-1].append(cell)
+    return [basket for basket in baskets if any(basket)]
+
+
+def _in_item_columns(rows: list[Cells], heading: Cells, notes: list[Note]) -> list[Cells]:
+    """Below a heading such as ``Count, Item 1, Item 2``, leave out the columns that it names as something else."""
+    if not _is_numbered_heading(heading):
+        return rows
+    is_numbered = [_NUMBERED_HEADING.fullmatch(cell) is not None for cell in heading]
+    others = {k for k, cell in enumerate(heading) if not is_numbered[k] and (cell or k < is_numbered.index(True))}
+    notes += left_out(len(others), "columns that hold no items")
+    return [[cell for k, cell in enumerate(row) if k not in others] for row in rows if row != heading]
+
+
+def _is_numbered_heading(row: Cells) -> bool:
+    cells = [cell for cell in row if cell]
+    numbered = sum(_NUMBERED_HEADING.fullmatch(cell) is not None for cell in cells)
+    return numbered > 1 or numbered == len(cells) == 1
+
+
+def _count_filled(rows: list[Cells]) -> int:
     return sum(any(row) for row in rows)
 
 
-def _preamble_length(rows: list[Row]) -> int:
-    """Count the leading lines that are not baskets: a title, remarks, or a header such as ``Item 1, Item 2``.
+def _preamble_length(rows: list[Cells]) -> int:
+    """Count the leading lines that are not baskets: a title, remarks, or a heading such as ``Item 1, Item 2``.
 
     What they hold never appears again, and they are marked, either by their form or by an empty line below them.
     """
@@ -145,18 +155,36 @@ def _preamble_length(rows: list[Row]) -> int:
             if baskets_below >= _MIN_BASKETS_BELOW_TITLE:
                 length = below
             continue
-        if _appear_again(cells, islice(rows, below, None)):
+        if _appear_again(row, islice(rows, below, None)):
             break
-        is_header = all(_NUMBERED_HEADING.fullmatch(cell) for cell in cells)
-        is_leading_remark = position == length and cells[0].startswith(_REMARK_PREFIXES)
-        if (is_header or is_leading_remark) and baskets_below:
+        if _is_numbered_heading(row) and baskets_below:
+            return below
+        if position == length and cells[0].startswith(_REMARK_PREFIXES) and baskets_below:
             length = below
-    return length
+    # Where every line is followed by an empty one, an empty line marks nothing.
+    rows_below = rows[length : length + _LOOK_AHEAD_ROWS]
+    is_double_spaced = not any(any(upper) and any(lower) for upper, lower in pairwise(rows_below))
+    return 0 if length and not any(rows[length - 1]) and is_double_spaced else length
 
 
-def _looks_like_table(rows: list[Row]) -> bool:
+def _refuse_other_layouts(file_name: str, rows: list[Cells]) -> None:
+    sample = [[cell for cell in row if cell] for row in rows[:SAMPLE_ROWS]]
+    if all(len(row) == 1 for row in sample):
+        cells = [row[0] for row in sample]
+        example = max(cells, key=lambda cell: len(listed_items(cell)))
+        if len(listed_items(example)) > 1 and (hold_lists(cells) or min(map(len, map(listed_items, cells))) > 1):
+            raise lists_error(file_name, example, otherwise="baskets")
+    if _looks_like_table(rows):
+        raise InputError(
+            f"{file_name} seems to start with a header or a title: {listing(sample[0])}. "
+            "For invoice lines, name the columns with --basket and --item. For a column for each item, say --layout "
+            "onehot. If every line is a basket, say --layout baskets. (In Python: basket=, item=, layout=.)"
+        )
+
+
+def _looks_like_table(rows: list[Cells]) -> bool:
     """Tell a table from baskets: its rows are equally wide, its values repeat, and its headings never appear again."""
-    body = rows[1:_SAMPLE_ROWS]
+    body = [row for row in rows[1:SAMPLE_ROWS] if row != rows[0]]
     if len(body) < _MIN_TABLE_ROWS or len(body[0]) < 2:
         return False
     widths = {len(row) for row in body[:-_FOOTER_ROWS]}
@@ -164,10 +192,10 @@ def _looks_like_table(rows: list[Row]) -> bool:
         return False
     values = [cell for row in body for cell in row if cell]
     values_repeat = len(set(values)) < len(values)
-    headings = [cell for cell in rows[0] if cell]
-    return values_repeat and not _appear_again(headings, islice(rows, 1, None))
+    return values_repeat and not _appear_again(rows[0], islice(rows, 1, None))
 
 
-def _appear_again(cells: Row, later_rows: Iterable[Row]) -> bool:
-    """Tell whether any of the cells is in one of the later rows."""
-    return not set(cells).isdisjoint(chain.from_iterable(later_rows))
+def _appear_again(row: Cells, later_rows: Iterable[Cells]) -> bool:
+    """Tell whether any cell of a row is in a later row. A copy of the whole row does not count."""
+    cells = set(row) - {""}
+    return any(not cells.isdisjoint(later) and later != row for later in later_rows)

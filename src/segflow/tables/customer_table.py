@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.support.notes import Note, left_out, notes_on, worded
+from segflow.support.notes import left_out, notes_on, worded
 from segflow.support.partitions import check_in_memory
 from segflow.tables import dates
 from segflow.tables.kinds import FEW_ROWS
+from segflow.tables.line_columns import factorize_keys, read_measure
+from segflow.tables.line_values import find_money
 from segflow.tables.names import check_table
-from segflow.tables.notes import GuestLinesLeftOut, LineValueColumns, ReturnsNetted
-from segflow.tables.roles import factorize_keys, read_measure, role_column
+from segflow.tables.notes import GuestLinesLeftOut, ReturnsNetted
+from segflow.tables.roles import Roles
 from segflow.tables.text import Levels, Text
 
 _MAX_CATEGORIES = 30  # the rest share one column
@@ -62,11 +64,13 @@ def customer_table(
     check_in_memory(lines, "customer_table needs the lines in memory. Pass the columns that it uses, with .compute().")
     lines = check_table("lines", lines)
     notes = notes_on(lines)
-    customer = role_column(lines, "customer", customer, needed=True)
-    date = role_column(lines, "date", date, needed=True)
-    category = role_column(lines, "category", category)
+    given = {"customer": customer, "date": date, "quantity": quantity, "price": price, "amount": amount}
+    roles = Roles(lines, given | {"category": category})
+    customer, date, category = roles.needed("customer"), roles.needed("date"), roles.optional("category")
 
-    values = _line_values(lines, quantity, price, amount, notes)
+    money = find_money(lines, roles)
+    values = money.values(lines, notes)
+    notes.append(money.note)
     days = np.floor(read_measure(lines, date, "date", notes))
     customer_codes, customers = factorize_keys(lines[customer])
     has_customer = customer_codes >= 0
@@ -112,29 +116,6 @@ def _day_of(as_of: Any) -> float:
         raise InputError(f"as_of must be a date, such as '2024-12-31', not {as_of!r}.")
     local_moment = moment.tz_localize(None).to_datetime64()
     return float(np.floor(dates.days(local_moment)))
-
-
-def _line_values(
-    lines: pd.DataFrame, quantity: Hashable | None, price: Hashable | None, amount: Hashable | None, notes: list[Note]
-) -> np.ndarray:
-    """Return each line's value: its amount, or else its quantity times its price. Append to ``notes`` which it is."""
-    only_price_is_given = price is not None and amount is None
-    if not only_price_is_given:
-        amount = role_column(lines, "amount", amount)
-    money_column = role_column(lines, "price", price, needed=True) if amount is None else amount
-    quantity = role_column(lines, "quantity", quantity)
-
-    money = read_measure(lines, money_column, "numeric", notes)
-    units = np.ones(len(lines)) if quantity is None else read_measure(lines, quantity, "numeric", notes)
-    if amount is None and quantity is not None:
-        notes.append(LineValueColumns(money_column, quantity))
-        size = np.abs(money * units)
-    else:
-        notes.append(LineValueColumns(money_column))
-        size = np.abs(money)
-    # A return has a negative quantity, a negative sum of money or, in some systems, both.
-    is_return = (money < 0) | (units < 0)
-    return size * np.where(is_return, -1, 1)
 
 
 def _guest_lines(values: np.ndarray) -> GuestLinesLeftOut:

@@ -1,5 +1,6 @@
 """Read dates in their common notations, and convert between dates and days since 1970."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from segflow.errors import InputError
 from segflow.tables.text import matching
 
 DAY_FIRST = "day"
@@ -19,7 +21,12 @@ NOT_A_DATE = np.datetime64("NaT", "us")
 
 _EPOCH_YEAR = 1970
 _FIRST_YEAR = 1000  # a smaller number is not taken for a full year
+_LAST_YEAR = 9999
 _SECONDS_PER_DAY = 86_400
+
+# A spreadsheet counts days from 30 December 1899. Numbers outside 1927 to 2119 are more likely something else.
+_SERIAL_OF_EPOCH = 25_569
+_SERIALS = range(10_000, 80_000)
 
 _MONTHS = [
     "january",
@@ -40,7 +47,8 @@ _MONTH_NUMBER = {
     spelling: number for number, name in enumerate(_MONTHS, start=1) for spelling in (name[:3], name[:4], name)
 }
 
-_ISO = r"^\d{4}-\d\d(-\d\d([t ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(z|utc|[-+]\d\d(:?\d\d)?)?)?)?$"
+_ZONE = r"z|utc|[-+]\d\d(?::?\d\d)?"
+_ISO = rf"^\d{{4}}-\d\d(-\d\d([t ]\d\d:\d\d(:\d\d(\.\d+)?)? ?({_ZONE})?)?)?$"
 
 # Any other date has two or three fields, as in "mar 2024", "4/3/24" and "mon, april 13th, 2024 1:05 pm".
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
@@ -52,19 +60,20 @@ _FREE_FORM = (
     rf"(?P<first>{_FIELD}){_FIELD_END}"
     rf"(?:(?P<middle>{_FIELD}){_FIELD_END})?"
     r"(?P<last>\d{1,4})"
-    rf"(?:{_TIME})?$"
+    rf"(?:{_TIME}(?: ?(?:{_ZONE}))?)?$"
 )
 
 
-def readings(values: pa.Array) -> dict[str, np.ndarray]:
-    """Read lower-case text as dates in UTC, with the day first and with the month first.
+def readings(values: pa.Array, *, in_utc: bool = False) -> dict[str, np.ndarray]:
+    """Read lower-case text as dates, with the day first and with the month first.
 
-    A value that does not fit is NaT. If no value could depend on the order, there is only one reading.
+    A value that does not fit is NaT. If no value could depend on the order, there is only one reading. A time with a
+    zone keeps its local clock, unless it is wanted ``in_utc``.
     """
     iso_dates = np.full(len(values), NOT_A_DATE)
     is_iso = matching(values, _ISO)
     if is_iso.any():
-        iso_dates[is_iso] = _read_iso(values.filter(is_iso))
+        iso_dates[is_iso] = _read_iso(values.filter(is_iso), in_utc)
 
     is_free_form = ~is_iso & matching(values, _FREE_FORM)
     if not is_free_form.any():
@@ -83,11 +92,37 @@ def has_short_years(values: pa.Array) -> bool:
     return not matching(values, r"\d{4}").all()
 
 
-def in_utc(moments: pd.Series) -> np.ndarray:
-    """Return timestamps as microseconds in UTC. Those without a time zone are taken as they are."""
+def without_zone(moments: pd.Series, *, in_utc: bool = False) -> np.ndarray:
+    """Return timestamps as microseconds on their local clock, or ``in_utc``. They may be objects of several zones."""
+    if moments.dtype == np.dtype(object) and not in_utc:
+        moments = moments.map(lambda moment: moment.replace(tzinfo=None) if getattr(moment, "tzinfo", None) else moment)
+    if moments.dtype.kind != "M":
+        moments = pd.to_datetime(moments, utc=True)
+    if isinstance(moments.dtype, pd.ArrowDtype):
+        moments = pd.Series(pa.array(moments).to_pandas(date_as_object=False))
     if moments.dt.tz is not None:
-        moments = moments.dt.tz_convert("UTC").dt.tz_localize(None)
+        moments = (moments.dt.tz_convert("UTC") if in_utc else moments).dt.tz_localize(None)
     return moments.astype("datetime64[us]").to_numpy()
+
+
+def from_numbers(name: Hashable, values: np.ndarray) -> np.ndarray:
+    """Read numbers in a column of dates: all as year, month and day (19970101), or all as a spreadsheet's serials."""
+    is_known = np.isfinite(values)
+    known = np.where(is_known, values, 0)
+    if (known[is_known] >= _FIRST_YEAR * 10_000).any():
+        year, month_and_day = np.divmod(known, 10_000)
+        month, day = np.divmod(month_and_day, 100)
+        moments = _from_calendar(np.where(year <= _LAST_YEAR, year, 0), month, day, np.zeros(len(values)))
+    else:
+        is_serial = (known >= _SERIALS.start) & (known < _SERIALS.stop)
+        moments = stamps(np.where(is_serial, known - _SERIAL_OF_EPOCH, np.nan)).to_numpy()
+    is_misfit = is_known & np.isnat(moments)
+    if is_misfit.any():
+        raise InputError(
+            f"Column {name!r} should hold dates, but {values[is_misfit][0]:.12g} is neither a date such as 19970101 "
+            "nor a spreadsheet's serial number. Format the column as dates, or convert it with pd.to_datetime."
+        )
+    return moments
 
 
 def days(moments: np.ndarray) -> np.ndarray:
@@ -101,9 +136,11 @@ def stamps(counted: np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(seconds.astype("datetime64[s]")).as_unit("us")
 
 
-def _read_iso(values: pa.Array) -> np.ndarray:
+def _read_iso(values: pa.Array, in_utc: bool) -> np.ndarray:
+    if not in_utc:
+        values = pc.replace_substring_regex(values, rf"(:\d\d(?:\.\d+)?) ?({_ZONE})$", r"\1")
     standard = pc.utf8_upper(pc.replace_substring(values, "utc", "z")).to_pandas()
-    return in_utc(pd.to_datetime(standard, format="ISO8601", utc=True, errors="coerce"))
+    return without_zone(pd.to_datetime(standard, format="ISO8601", utc=True, errors="coerce"))
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.tables.read import opening
-from segflow.tables.splitting import read_text
+from segflow.tables.opening import opening
+from segflow.tables.splitting import TextFile
 
 _LAYOUTS = {"p": "p min NODES ARCS", "n": "n NODE SUPPLY", "a": "a SOURCE TARGET LOWER CAPACITY COST"}
 _QUOTED_CHARACTERS = 60
@@ -20,9 +20,9 @@ class _BadLine(Exception):
 def read_dimacs(path: Path, encoding: str) -> tuple[pd.DataFrame, pd.Series]:
     """Return the table of arcs and the supply of each node. A negative capacity means no limit."""
     with opening(path) as file:
-        text = read_text(file, encoding)
+        lines = list(TextFile(file, encoding).lines())
     problem = _Problem()
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         try:
             problem.add(line.lower().split())
         except _BadLine as fault:

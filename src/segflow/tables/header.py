@@ -1,113 +1,201 @@
-"""Find the header row below any titles, and give each column a name of its own."""
+"""Find the header below any titles, and give each column a name of its own."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
 from segflow.errors import InputError
 from segflow.support.notes import Note, left_out
-from segflow.tables.notes import RenamedColumn
-from segflow.tables.text import Text, among
+from segflow.tables.options import ReadOptions
+from segflow.tables.source import SAMPLE_ROWS, Row, Source
+from segflow.tables.text import MISSING_AMONG_NUMBERS
 
-FIGURE = re.compile(r"[-+(]?[$€£]? ?\d[\d.,:/ -]*[%)€]?")
+FIGURE = re.compile(r"[-+(]?[$€£]? ?\.?\d[\d.,:/ '-]*([eE][-+]?\d+)?[%)€]?")
 """A *figure* is a cell that looks like a number, a date or a time, in any notation."""
 
-_YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(-\d\d)?")
+_PERIOD_OR_BAND = re.compile(r"(19|20)\d\d(-\d\d)?|\d+ ?- ?\d+")  # figures that name columns, as 2024 and 18-25 do
+_WORDS = re.compile(r"\D+|.*[^\W\d]{2}.* .*[^\W\d]{2}.*", re.DOTALL)  # no digit, or several words
+_SURVEY_MARK = '{"ImportId"'  # starts the cells of the last heading of a survey export
+_NOT_WORDS = {*MISSING_AMONG_NUMBERS, "inf", "-inf", "infinity"}
+
 _MAX_HEADER_CANDIDATES = 30  # a complete row further down is data
-_UNTITLED_PREFIX = "column "
+_MAX_EXTRA_HEADINGS = 3
+_MIN_ROWS_OF_FIGURES = 3  # below a heading, to show that a column holds figures
+_ADVICE = "Give the header's {unit} with header_row= (--header-row), or names= (--names) if there is no header."
 
 
 @dataclass(frozen=True)
+class Header:
+    """The title of each column, which may be blank or repeated, and the line after which the data starts."""
+
+    titles: list[str]
+    last_line: int
+    notes: list[Note]
+
+    @property
+    def names(self) -> list[str]:
+        """A different name for each column."""
+        names: dict[str, None] = {}
+        for position, title in enumerate(self.titles, start=1):
+            name = title or f"column {position}"
+            while name in names or (name != title and name in self.titles):
+                name += f" (column {position})"
+            names[name] = None
+        return list(names)
+
+
+def find_header(source: Source, options: ReadOptions) -> Header:
+    """Return the header that the options give, or else the one that the first rows show."""
+    if all(row.is_blank for row in source.top) and not options.header_rows:
+        raise InputError(f"{source.name} is empty. It needs a header row, and rows of data below it.")
+    if options.header_rows:
+        first, last_line = _given_rows(source, options.header_rows)
+    elif options.names is not None:
+        first, last_line = Row(0, 0, []), 0
+    else:
+        first = _TopRows(source).header()
+        last_line = first.last_line
+
+    rows_below = [row.cells for row in islice(source.rows(last_line), SAMPLE_ROWS) if not row.is_blank]
+    cells = first.cells if options.names is None else list(options.names)
+    titles = _as_wide_as_the_rows([" ".join(cell.split()) for cell in cells], rows_below)
+    notes = left_out(sum(row.line < first.line and not row.is_blank for row in source.top), "lines above the header")
+    notes += left_out(sum(first.line < row.line <= last_line for row in source.top), "further rows of the header")
+    return Header(titles, last_line, notes)
+
+
+def is_figure(cell: str) -> bool:
+    return FIGURE.fullmatch(cell.strip()) is not None
+
+
+def _given_rows(source: Source, lines: list[int]) -> tuple[Row, int]:
+    """Return the row with the titles, and the last line of the header."""
+    first = next(source.rows(lines[0] - 1), None)
+    if first is None or first.is_blank:
+        raise source.error(lines[0], "header_row names it, but it is empty. Count from 1, with the empty ones.")
+    last = next(source.rows(lines[-1] - 1), first)
+    return first, max(last.last_line, lines[-1])
+
+
+def _as_wide_as_the_rows(titles: list[str], rows: list[list[str]]) -> list[str]:
+    """Add or remove blank titles at the end, where only empty cells make the rows longer or shorter."""
+    if not rows:
+        return titles
+    usual_width = Counter(map(len, rows)).most_common(1)[0][0]
+    has_titles_without_cells = any(titles[usual_width:])
+    has_cells_without_titles = any("".join(row[len(titles) :]).strip() for row in rows)
+    if has_titles_without_cells or has_cells_without_titles:
+        return titles  # the rows that do not match are reported when they are read
+    return (titles + [""] * usual_width)[:usual_width]
+
+
 class _TopRows:
-    """The first rows of a file, and the columns in which each has something."""
+    """The first rows of a file that are not blank, and the columns in which each has something."""
 
-    rows: list[list[str]]
-    filled: list[set[int]]
-    table_columns: set[int]  # the columns that are filled in any row of the usual length
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.rows = [row for row in source.top if not row.is_blank]
+        self.filled = [{column for column, cell in enumerate(row.cells) if cell.strip()} for row in self.rows]
+        lengths = Counter(len(row.cells) for row in self.rows)
+        usual_length = max(lengths, key=lambda length: (lengths[length], length))
+        self.table_columns: set[int] = set()  # those that are filled in any row of the usual length
+        for row, filled in zip(self.rows, self.filled, strict=True):
+            if len(row.cells) == usual_length:
+                self.table_columns |= filled
 
-    def is_complete(self, row: int) -> bool:
+    def header(self) -> Row:
+        """Return the header, or raise if another row could be it, or none."""
+        wide_rows = [row for row in range(len(self.rows)) if self._is_wide(row)] or [0]
+        header = self._likeliest_header(wide_rows)
+        below = [row for row in wide_rows if row > header]
+        if self._holds_data(header, below):
+            raise self._doubt(header, "there seems to be no header, because this row holds data")
+        if header - 1 in wide_rows and self._may_be_header_with_gaps(header - 1, below):
+            raise self._doubt(header - 1, "either this row or the next may be the header")
+        self._refuse_further_headings(header)
+        return self.rows[header]
+
+    def _is_complete(self, row: int) -> bool:
         """Tell whether a row fills all columns of the table. The first is exempt, because an index has no name."""
-        required = self.table_columns - {min(self.table_columns)}
-        return bool(self.filled[row]) and self.filled[row] >= required
+        return self.filled[row] >= self.table_columns - {min(self.table_columns)}
 
-    def is_wide(self, row: int) -> bool:
+    def _is_wide(self, row: int) -> bool:
         """Tell whether a row fills enough columns to belong to the table, which a title does not."""
-        return len(self.filled[row]) > len(self.table_columns) / 2 or self.is_complete(row)
+        return len(self.filled[row]) > len(self.table_columns) / 2 or self._is_complete(row)
 
-    def figures(self, row: int) -> set[int]:
+    def _cell(self, row: int, column: int) -> str:
+        return self.rows[row].cells[column].strip() if column in self.filled[row] else ""
+
+    def _figures(self, row: int) -> set[int]:
         """Return the columns in which a row holds a figure."""
-        return {column for column in self.filled[row] if FIGURE.fullmatch(self.rows[row][column].strip())}
+        return {column for column in self.filled[row] if is_figure(self._cell(row, column))}
 
+    def _likeliest_header(self, wide_rows: list[int]) -> int:
+        """Return the first complete row, unless that is data below a header with gaps."""
+        candidates = wide_rows[:_MAX_HEADER_CANDIDATES]
+        first_complete = next(filter(self._is_complete, candidates), wide_rows[0])
+        if not self._has_figures_of_data(first_complete):
+            return first_complete
+        without_figures = [row for row in candidates if row < first_complete and not self._has_figures_of_data(row)]
+        return without_figures[0] if self._are_adjacent(without_figures) else (without_figures or [first_complete])[-1]
 
-def find_header(file_name: str, rows: list[list[str]]) -> tuple[int, list[Note]]:
-    """Return the position of the header among the first rows, and a note if anything stands above it."""
-    filled = [{column for column, cell in enumerate(row) if cell.strip()} for row in rows]
-    if not any(filled):
-        raise InputError(f"{file_name} is empty. It needs a header row, and rows of data below it.")
-    top = _TopRows(rows, filled, _table_columns(rows, filled))
+    def _are_adjacent(self, rows: list[int]) -> bool:
+        return bool(rows) and self.rows[rows[-1]].line - self.rows[rows[0]].last_line == len(rows) - 1
 
-    table_rows = [row for row in range(len(rows)) if top.is_wide(row)]
-    if not table_rows:
-        table_rows = [next(row for row in range(len(rows)) if filled[row])]
-    header_row = _likeliest_header(top, table_rows)
-    row_below = next((row for row in table_rows if row > header_row), header_row)
-    if _holds_data(top, header_row, row_below):
-        raise InputError(
-            f"{file_name} seems to have no header: row {header_row + 1} holds data. Add a row that names the columns."
-        )
+    def _has_figures_of_data(self, row: int) -> bool:
+        """Tell whether a row has figures that cannot be the titles of columns."""
+        figures = [self._cell(row, column) for column in sorted(self._figures(row))]
+        count_from_zero = len(figures) > 1 and figures == [str(position) for position in range(len(figures))]
+        return not (count_from_zero or all(_PERIOD_OR_BAND.fullmatch(figure) for figure in figures))
 
-    lines_above = sum(1 for columns in filled[:header_row] if columns)
-    return header_row, left_out(lines_above, "lines above the header")
+    def _holds_data(self, row: int, below: list[int]) -> bool:
+        """Tell whether a row has figures wherever the next one has, or if most of its cells recur in their columns."""
+        if self._has_figures_of_data(row):
+            return not below or self._figures(row) >= self._figures(below[0])
+        others = [other for other in below if not self._repeats(other, row)]
+        recurring = [
+            column
+            for column in self.filled[row]
+            if any(self._cell(other, column) == self._cell(row, column) for other in others)
+        ]
+        return len(recurring) > len(self.filled[row]) / 2
 
+    def _repeats(self, row: int, header: int) -> bool:
+        return all(self._cell(row, column) == self._cell(header, column) for column in self.filled[header])
 
-def name_columns(header: list[str], columns: list[Text]) -> tuple[dict[str, Text], list[Note]]:
-    """Give every column a name of its own, and leave out those with neither a title nor a cell."""
-    named: dict[str, Text] = {}
-    notes: list[Note] = []
-    for position, (cell, column) in enumerate(zip(header, columns, strict=True), start=1):
-        title = " ".join(cell.split())
-        if title and title not in named:
-            named[title] = column
-        elif title or not among(column.values, [""]).all():
-            name = f"{title} (column {position})" if title else f"{_UNTITLED_PREFIX}{position}"
-            named[name] = column
-            notes.append(RenamedColumn(position, name, was_duplicate=bool(title)))
-    return named, notes
+    def _may_be_header_with_gaps(self, row: int, below: list[int]) -> bool:
+        """In a table of words alone, nothing tells a header with gaps from a wide title directly above the header."""
+        has_figures = any(self._figures(other) for other in [row, *below[:_MAX_HEADER_CANDIDATES]])
+        return self._are_adjacent([row, row + 1]) and not has_figures
 
+    def _refuse_further_headings(self, header: int) -> None:
+        """Refuse rows of words above the figures. They may be units or survey questions, or customers."""
+        following = range(header + 1, len(self.rows))
+        for count in reversed(range(1, min(_MAX_EXTRA_HEADINGS, len(following)) + 1)):
+            headings, data = following[:count], following[count:][:_MAX_HEADER_CANDIDATES]
+            ends_survey_header = self.rows[headings[-1]].cells[0].startswith(_SURVEY_MARK)
+            if ends_survey_header or self._are_words_above_figures(headings, data, header):
+                first, last = self.rows[header].line, self.rows[headings[-1]].line
+                lines = " and ".join(str(self.rows[row].line) for row in headings)
+                raise InputError(
+                    f"{self.source.name}, {self.source.unit} {lines}: there are headings or units where data should "
+                    f"start. To leave them out, give header_row=({first}, {last}) (--header-row {first}-{last}). "
+                    f"If they are data, give header_row={first}. If the header is {self.source.unit} {last}, "
+                    f"give header_row={last}."
+                )
 
-def may_be_untitled(name: str) -> bool:
-    """Tell whether a name has the form that :func:`name_columns` gives to a column without a title."""
-    return name.startswith(_UNTITLED_PREFIX)
+    def _are_words_above_figures(self, headings: range, data: range, header: int) -> bool:
+        if len(data) < _MIN_ROWS_OF_FIGURES:
+            return False
+        rows_with_figure = Counter(column for row in data for column in self._figures(row))
+        figure_columns = {column for column, rows in rows_with_figure.items() if rows > len(data) / 2}
+        for row in headings:
+            cells = [self._cell(row, column) for column in figure_columns]
+            has_words = any(_WORDS.fullmatch(cell) and cell.lower().strip("-=_") not in _NOT_WORDS for cell in cells)
+            if not has_words or self._figures(row) or self._repeats(row, header):
+                return False
+        return True
 
-
-def _table_columns(rows: list[list[str]], filled: list[set[int]]) -> set[int]:
-    """Return the columns in use in the rows of the most common length. Of two such lengths, the longer wins."""
-    lengths = Counter(len(row) for row, columns in zip(rows, filled, strict=True) if columns)
-    usual_length = max(lengths, key=lambda length: (lengths[length], length))
-    in_use: set[int] = set()
-    for row, columns in zip(rows, filled, strict=True):
-        if len(row) == usual_length:
-            in_use |= columns
-    return in_use
-
-
-def _likeliest_header(top: _TopRows, table_rows: list[int]) -> int:
-    """Return the first complete row, unless that is data below a header with gaps."""
-    candidates = table_rows[:_MAX_HEADER_CANDIDATES]
-    first_complete = next((row for row in candidates if top.is_complete(row)), table_rows[0])
-    if top.figures(first_complete):
-        for row in reversed(table_rows):
-            if row < first_complete and not top.figures(row):
-                return row
-    return first_complete
-
-
-def _holds_data(top: _TopRows, row: int, row_below: int) -> bool:
-    """Tell whether a row has figures wherever the row below has, and they cannot be the titles of columns."""
-    figure_columns = top.figures(row)
-    figures = [top.rows[row][column].strip() for column in sorted(figure_columns)]
-    are_periods = all(_YEAR_OR_MONTH.fullmatch(figure) for figure in figures)
-    count_from_zero = figures == [str(position) for position in range(len(figures))]
-    if are_periods or count_from_zero:  # both hold for a row without figures
-        return False
-    return figure_columns >= top.figures(row_below)
+    def _doubt(self, row: int, doubt: str) -> InputError:
+        return self.source.error(self.rows[row].line, f"{doubt}. {_ADVICE.format(unit=self.source.unit)}")

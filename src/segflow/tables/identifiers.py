@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pyarrow.compute as pc
 
-from segflow.tables.names import NameHint, name_hint
+from segflow.tables.names import NameHint, may_name_quantity, name_hint
 from segflow.tables.skip_reasons import SkipReason
 from segflow.tables.text import Levels, matching
 
@@ -23,10 +23,27 @@ _TIMES_RARER_THAN_CHANCE = 20
 _MAX_REPEATED_SHARE = 0.02
 _LONG_NUMBER = 1e8  # nine digits, as in account and phone numbers
 
+_SHORTEST_TELEPHONE_NUMBER = 1e6
+_PLACEHOLDER_CODE = -1  # stands for "unknown" among codes
+_THIN_TAIL_SHARE = 0.15
+
 _SAMPLE_LEVELS = 200  # enough to show what the text looks like
 _EMAIL_ADDRESS = r"\S@\S+\.\S"
 _MIN_SPACES_IN_PROSE = 3  # on average
 _NEARLY_UNIQUE_SHARE = 0.9
+
+
+def confirmed_hint(name: Hashable, whole_numbers: np.ndarray) -> NameHint | None:
+    """Return what a column's name suggests, unless the name has two meanings and the numbers speak for the other.
+
+    "store" may be a shop's number or the purchases made in shops, and "mobile" a telephone or the spend on one.
+    """
+    hint = name_hint(name)
+    if hint is NameHint.CONTACT:
+        return NameHint.IDENTIFIER if np.median(whole_numbers) >= _SHORTEST_TELEPHONE_NUMBER else None
+    if may_name_quantity(name) and _look_measured(whole_numbers):
+        return None
+    return hint
 
 
 def are_identifiers(whole_numbers: np.ndarray, hint: NameHint | None) -> bool:
@@ -56,9 +73,19 @@ def reason_to_skip_text(name: Hashable, levels: Levels) -> SkipReason | None:
         if distinct >= _NEARLY_UNIQUE_SHARE * rows and not is_prose:
             return SkipReason.UNIQUE_VALUES
         return SkipReason.FREE_TEXT
-    if distinct > _MANY_DISTINCT and name_hint(name) is NameHint.IDENTIFIER:
+    if distinct > _MANY_DISTINCT and name_hint(name) in (NameHint.IDENTIFIER, NameHint.CONTACT):
         return SkipReason.NAMED_LIKE_IDENTIFIER
     return None
+
+
+def _look_measured(whole_numbers: np.ndarray) -> bool:
+    """Counts and amounts thin out towards their largest value, and may be negative. Assigned numbers do neither."""
+    if not np.isfinite(whole_numbers).all() or whole_numbers.min() < _PLACEHOLDER_CODE:
+        return True
+    if _count_distinct(whole_numbers) <= _FEW_DISTINCT_NUMBERS:
+        return False
+    _, middle_third, top_third = np.histogram(whole_numbers, bins=3)[0] / len(whole_numbers)
+    return bool(top_third < min(middle_third, _THIN_TAIL_SHARE))
 
 
 def _repeat_less_than_chance(whole_numbers: np.ndarray) -> bool:

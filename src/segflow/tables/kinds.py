@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from segflow.errors import InputError, check_choice, listing
 from segflow.support.notes import Note
 from segflow.tables import dates
-from segflow.tables.identifiers import are_identifiers, reason_to_skip_text
-from segflow.tables.names import NameHint, find_column, name_hint
+from segflow.tables.identifiers import are_identifiers, confirmed_hint, reason_to_skip_text
+from segflow.tables.names import NameHint, find_column
 from segflow.tables.notes import ConvertedFromText, StrayValueInFlag, TakenAsCodes, merged_spellings
+from segflow.tables.numbers import EXACT_INTEGER_LIMIT
 from segflow.tables.parsing import Parsed, Style, parse
 from segflow.tables.skip_reasons import SkipReason
 from segflow.tables.text import Levels, Text, level_keys, spell
@@ -63,9 +65,9 @@ class Column:
     def _read_floats(self, cells: pd.Series) -> np.ndarray:
         if cells.dtype.kind == "b":
             return cells.to_numpy(float, na_value=np.nan)
-        native = _native_floats(cells)
+        native = _native_floats(cells, in_utc=self.style.in_utc)
         if native is not None:
-            return native.floats
+            return _as_days(self.name, native) if self.kind == "date" else native.floats
         text = Text.of(cells)
         wanted = "date" if self.kind == "date" else "numeric"
         return _parsed_floats(text, parse(self.name, text, self.style, wanted))
@@ -95,6 +97,8 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
     if kind == "skip":
         return _skipped(name, SkipReason.ON_REQUEST)
 
+    if isinstance(cells.dtype, pd.ArrowDtype) and pa.types.is_dictionary(cells.dtype.pyarrow_dtype):
+        cells = pa.array(cells).to_pandas()  # Arrow's form of a Categorical
     is_ordered_categorical = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
     if is_ordered_categorical and kind in (None, "ordered"):
         if kind == "ordered" or len(cells.cat.categories) > 2:
@@ -106,13 +110,10 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
         if native is None:
             raise InputError(f"kinds[{name!r}] must list the levels in their order, as in ['low', 'mid', 'high'].")
         return _as_ordered(name, cells, sorted(cells.dropna().unique()))
-    if native is None or kind == "categorical":
+    if native is None or kind == "categorical" or (kind is None and _has_long_integers(cells, native)):
         return _classify_text(name, cells, kind)
-    if kind == "date" and native.kind != "date":
-        raise InputError(
-            f"Column {name!r} holds plain numbers, not dates. "
-            "Format it as dates in the file, or convert it with pd.to_datetime."
-        )
+    if kind == "date":
+        native = _NativeFloats("date", _as_days(name, native))
     return _classify_floats(Column(name, native.kind), native.floats, cells, kind_is_given=kind is not None)
 
 
@@ -166,7 +167,7 @@ def _classify_floats(
 
     are_whole_numbers = column.kind == "numeric" and (sampled_values == np.round(sampled_values)).all()
     if are_whole_numbers:
-        hint = name_hint(column.name)
+        hint = confirmed_hint(column.name, known)
         if are_identifiers(known, hint):
             return replace(column, kind="skip", reason=SkipReason.UNIQUE_VALUES), floats
         if hint in (NameHint.IDENTIFIER, NameHint.CODE) and np.isfinite(sampled_values).all():
@@ -200,7 +201,10 @@ def _as_ordered(name: Hashable, cells: pd.Series, order: list[Any]) -> tuple[Col
     steps = [spell(level).strip() for level in order]
     if _has_equal_keys(steps):
         raise InputError(f"Column {name!r} has ordered levels that differ only in case or spacing. Merge them.")
-    levels = _levels(cells)
+    try:
+        levels = _levels(cells)
+    except (TypeError, NotImplementedError):
+        raise InputError(f"Column {name!r} holds lists or other objects, which cannot be levels. Skip it.") from None
     is_unlisted = ~np.isin(levels.keys.to_pylist(), level_keys(steps))
     if is_unlisted.any():
         unlisted = levels.names.filter(is_unlisted).to_pylist()
@@ -251,7 +255,17 @@ class _NativeFloats(NamedTuple):
     floats: np.ndarray
 
 
-def _native_floats(cells: pd.Series) -> _NativeFloats | None:
+def _as_days(name: Hashable, native: _NativeFloats) -> np.ndarray:
+    return native.floats if native.kind == "date" else dates.days(dates.from_numbers(name, native.floats))
+
+
+def _has_long_integers(cells: pd.Series, native: _NativeFloats) -> bool:
+    """Tell whether integers have more digits than a float holds, as only identifiers and codes do."""
+    may_be_long = cells.dtype.kind in "iuO" and native.kind == "numeric"
+    return may_be_long and np.fmax.reduce(np.abs(native.floats), initial=0) >= EXACT_INTEGER_LIMIT
+
+
+def _native_floats(cells: pd.Series, *, in_utc: bool = False) -> _NativeFloats | None:
     """Convert numbers, dates and durations to floats, with time in days. Return None for cells of any other type."""
     dtype = cells.dtype
     if isinstance(dtype, pd.PeriodDtype):
@@ -260,8 +274,7 @@ def _native_floats(cells: pd.Series) -> _NativeFloats | None:
     object_type = types.infer_dtype(cells) if dtype == np.dtype(object) else None
 
     if dtype.kind == "M" or object_type in _DATE_OBJECTS:
-        moments = cells if has_numpy_dtype and dtype.kind == "M" else pd.to_datetime(cells, utc=True)
-        return _NativeFloats("date", dates.days(dates.in_utc(moments)))
+        return _NativeFloats("date", dates.days(dates.without_zone(cells, in_utc=in_utc)))
     if dtype.kind == "m" or object_type == "timedelta":
         days = pd.to_timedelta(cells) / pd.Timedelta(days=1)
         return _NativeFloats("numeric", days.to_numpy(float, na_value=np.nan))

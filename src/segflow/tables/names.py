@@ -13,7 +13,21 @@ from segflow.errors import InputError, listing
 MAX_LISTED_COLUMNS = 30
 """An error message lists at most this many of a table's columns."""
 
-_IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "ref", "phone", "mobile", "email", "ssn", "iban"}
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "ref", "ssn", "iban"}
+_CONTACT_WORDS = {"phone", "mobile", "email"}
+_AMBIGUOUS_WORDS = {
+    "store",
+    "branch",
+    "channel",
+    "household",
+    "order",
+    "member",
+    "card",
+    "account",
+    "key",
+    "ref",
+    "index",
+}
 _IDENTIFIER_NAMES = (["index"], ["unnamed"], ["phone", "number"])
 _NUMBER_WORDS = {"no", "nr", "num", "number", "code", "#"}
 _ENTITY_WORDS = {
@@ -54,6 +68,7 @@ class NameHint(StrEnum):
     """What a column's name says about the whole numbers in it."""
 
     IDENTIFIER = "identifier"  # they tell rows apart, as in "CustomerID"
+    CONTACT = "contact"  # they are telephone numbers or a channel's figures, as in "mobile"
     CODE = "code"  # they stand for categories, as in "zip"
     QUANTITY = "quantity"  # they measure something, as in "income"
 
@@ -113,27 +128,36 @@ def check_table(name: str, table: Any) -> pd.DataFrame:
 
 def name_hint(name: Hashable) -> NameHint | None:
     """Say what whole numbers under this name would be, or None if the name does not tell."""
-    words = _words(name)
+    words = name_words(name)
     if not words:
         return None
+    if "per" in words[1:-1]:  # "units per SKU"
+        return NameHint.QUANTITY
     if _names_an_identifier(words):
         return NameHint.IDENTIFIER
     if any(_QUANTITY_WORD.match(word) for word in words):
         return NameHint.QUANTITY
+    if words[-1] in _CONTACT_WORDS:
+        return NameHint.CONTACT
     names_a_category = len(words) == 1 and words[0] in _CATEGORY_NAMES
     if names_a_category or words[-1] in _CODE_WORDS:
         return NameHint.CODE
     return None
 
 
+def may_name_quantity(name: Hashable) -> bool:
+    """Tell whether a name that suggests identifiers or codes is also in use for counts and amounts."""
+    return any(word in _AMBIGUOUS_WORDS for word in name_words(name)[-1:])
+
+
 def is_key(name: Hashable) -> bool:
     """Tell whether a column is named like identifiers or item codes, whose upper and lower case must be kept."""
-    if name_hint(name) is NameHint.IDENTIFIER:
+    if name_hint(name) in (NameHint.IDENTIFIER, NameHint.CONTACT):
         return True
     return re.search(r"(code|sku)$", str(name), re.IGNORECASE) is not None
 
 
-def _words(name: Hashable) -> list[str]:
+def name_words(name: Hashable) -> list[str]:
     """Split a name into lower-case words. ``CustomerID``, ``customerid`` and ``customer_id`` all have two."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower()
     spaced = _ENTITY_AND_SUFFIX.sub(r"\1 \2", spaced)

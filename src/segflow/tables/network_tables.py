@@ -1,7 +1,7 @@
 """Read a min-cost-flow problem from a table of arcs and a table of supplies. An error names the row at fault."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from segflow.support.notes import Note, notes_on
 from segflow.support.partitions import check_in_memory
 from segflow.tables import numbers
 from segflow.tables.names import MAX_LISTED_COLUMNS, compact_name
+from segflow.tables.options import ReadOptions
 from segflow.tables.read import read_columns
 from segflow.tables.text import level_keys
 
@@ -38,9 +39,11 @@ class NetworkTables:
     notes: list[Note]
 
 
-def read_network(arcs_path: Path, supply_path: Path, **reading: Any) -> NetworkTables:
-    """Read both tables. ``reading`` holds the options of ``read_table``."""
+def read_network(arcs_path: Path, supply_path: Path, reading: ReadOptions) -> NetworkTables:
+    """Read both tables."""
     arc_table = _Table(arcs_path, _ARC_COLUMNS, ["source", "target", "cost"], reading)
+    if reading.names is not None:
+        reading = replace(reading, names=["node", "supply"])
     supply_table = _Table(supply_path, _SUPPLY_COLUMNS, ["node"], reading)
     arcs = _arcs(arc_table)
     supply = _supply(supply_table)
@@ -52,7 +55,7 @@ def read_network(arcs_path: Path, supply_path: Path, **reading: Any) -> NetworkT
 class _Table:
     """A file's cells, and the column that fills each role."""
 
-    def __init__(self, path: Path, usual_names: dict[str, list[str]], needed: list[str], reading: Any) -> None:
+    def __init__(self, path: Path, usual_names: dict[str, list[str]], needed: list[str], reading: ReadOptions) -> None:
         self.path, self._reading = path, reading
         self.column_of: dict[str, Hashable] = {}
 
@@ -61,7 +64,7 @@ class _Table:
             numeric = [name for role, name in self.column_of.items() if role not in _NODE_ROLES]
             return header, [name for name in header if name not in numeric]
 
-        self.cells = read_columns(path, choose, **reading)
+        self.cells, self._place = read_columns(path, choose, reading)
         check_in_memory(self.cells, f"{path} is a folder. Name one file.")
 
     def _find_columns(self, header: list[Hashable], usual_names: dict[str, list[str]], needed: list[str]) -> None:
@@ -79,10 +82,10 @@ class _Table:
 
     def refuse(self, is_faulty: Any, fault: str) -> None:
         """Raise an error about the first row that is at fault, if any is."""
-        for row in np.flatnonzero(is_faulty):
+        for row in np.flatnonzero(is_faulty).tolist():
             nodes = [self.cells[self.column_of[role]].iloc[row] for role in _NODE_ROLES if role in self.column_of]
             described = " to ".join("?" if pd.isna(node) else str(node).strip() for node in nodes)
-            raise InputError(f"{self.path.name}, row {row + 1} below the header ({described}): {fault}")
+            raise InputError(f"{self._place(row)} ({described}): {fault}")
 
     def nodes(self, role: str) -> pd.Series:
         names = self.cells[self.column_of[role]].astype("string").str.strip().fillna("")
@@ -111,7 +114,7 @@ class _Table:
 
     def _as_typed(self, role: str) -> pd.Series:
         column = [self.column_of[role]]
-        cells = read_columns(self.path, lambda _: (column, column), **self._reading)[column[0]]
+        cells = read_columns(self.path, lambda _: (column, column), self._reading).table[column[0]]
         return cells.astype("string").str.strip().fillna("")
 
 

@@ -9,8 +9,10 @@ from segflow.tables.text import matching
 DECIMAL_POINT = "."
 DECIMAL_COMMA = ","
 
-_EXACT_INTEGER_LIMIT = 2**53
+EXACT_INTEGER_LIMIT = 2**53
 """A float holds every whole number below this exactly."""
+
+_FIRST_VALUES = 100  # most columns of fractions show one among these
 
 _CURRENCY = r"(?:(?:us|[acr])?[$£€¥₹₩₽₺₪₫฿¢]|usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr\.?|zł)"
 
@@ -21,7 +23,7 @@ _GROUPED_WITH_DECIMAL_POINT = r"^[-+]?[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ ']\d{3})
 # 1234,5, 1.234,5 and 1 234,5.
 _WITH_DECIMAL_COMMA = r"^[-+]?((\d+,?\d*|,\d+)(e[-+]?\d+)?|inf|[1-9]\d{0,2}([. ']\d{3})+(,\d*)?)$"
 # 950 and 12.500, which are plain but also fit a notation with points between thousands.
-_MAY_GROUP_WITH_POINTS = r"^-?[1-9]\d{0,2}(\.\d{3})?$"
+MAY_GROUP_WITH_POINTS = r"^-?[1-9]\d{0,2}(\.\d{3})?$"
 
 _NUMBER_PATTERN = {DECIMAL_POINT: f"{_PLAIN}|{_GROUPED_WITH_DECIMAL_POINT}", DECIMAL_COMMA: _WITH_DECIMAL_COMMA}
 _THOUSANDS_SEPARATOR = {DECIMAL_POINT: "[, ']", DECIMAL_COMMA: "[. ']"}
@@ -35,9 +37,10 @@ _CLEANUPS = [
 ]
 
 
-def readings(values: pa.Array) -> dict[str, np.ndarray]:
+def readings(values: pa.Array, *, with_both_marks: bool = False) -> dict[str, np.ndarray]:
     """Read lower-case text as numbers, once for each decimal mark that it may use. A value that does not fit is NaN."""
-    if matching(values, _PLAIN).all() and not matching(values, _MAY_GROUP_WITH_POINTS).all():
+    are_plain = matching(values, _PLAIN).all() and not matching(values, MAY_GROUP_WITH_POINTS).all()
+    if are_plain and not with_both_marks:
         return {DECIMAL_POINT: pc.cast(values, pa.float64()).to_numpy()}
 
     is_percentage = matching(values, r"%\)?$")
@@ -68,15 +71,28 @@ def evident_decimal_mark(values: pa.Array, *, comma_is_common: bool) -> str | No
     return DECIMAL_POINT
 
 
-def are_codes(values: pa.Array) -> bool:
-    """Tell whether digits would lose something as a number: a leading zero, or more of them than a float holds."""
-    would_lose_digits = matching(values, r"^(0\d+|\d{16,})$").any()
-    return bool(would_lose_digits and matching(values, r"^\d+$").mean() > 0.5)
+def are_codes(values: pa.Array, counts: np.ndarray, *, is_named_as_key: bool) -> bool:
+    """Tell whether cells would lose something as numbers. ``counts`` holds the number of cells of each value.
+
+    Whole numbers lose a leading zero, or more digits than a float holds. A key such as 12E3 or 1.10 loses its identity.
+    """
+    if is_named_as_key and _has_keys_that_are_not_numbers(values):
+        return True
+    would_lose_digits = matching(values, r"^(0\d+|[-+]?(\d[, ']?){16,})$").any()
+    return bool(would_lose_digits and counts[matching(values, r"^[-+]?\d[\d, ']*$")].sum() > counts.sum() / 2)
+
+
+def _has_keys_that_are_not_numbers(values: pa.Array) -> bool:
+    fractions = values.filter(matching(values, r"^\d+\.\d*[1-9]0*$"))
+    would_merge = len(pc.unique(pc.cast(fractions, pa.float64()))) < len(pc.unique(fractions))
+    return bool(would_merge or matching(values, r"^(\d+e\d+|[a-z]+-?\d+|\d+-?[a-z]+)$").any())
 
 
 def are_exact_integers(values: np.ndarray) -> bool:
     """Tell whether all of the floats can become integers without loss."""
-    return bool((values == np.round(values)).all() and (np.abs(values) < _EXACT_INTEGER_LIMIT).all())
+    if not (values[:_FIRST_VALUES] == np.round(values[:_FIRST_VALUES])).all():
+        return False
+    return bool((values == np.round(values)).all() and (np.abs(values) < EXACT_INTEGER_LIMIT).all())
 
 
 def currencies(values: pa.Array) -> list[str]:

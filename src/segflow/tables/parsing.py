@@ -14,6 +14,7 @@ import pyarrow as pa
 from segflow.errors import InputError, listing
 from segflow.support.notes import Note
 from segflow.tables import dates, numbers
+from segflow.tables.names import is_key
 from segflow.tables.notes import CONTENT_NAMES, NOTATION_NAMES, KeptAsText, ReadAsDates, ReadAsNumbers
 from segflow.tables.text import MISSING_AMONG_NUMBERS, Text, among, lowered, matching
 
@@ -30,9 +31,19 @@ _MAX_SHARE_IF_KIND_IS_GIVEN = 0.5
 # With fewer strays than this, a column that stays text was probably meant as numbers or dates, and gets a note.
 _NEAR_MISS_SHARE = 0.2
 
+# A digit comes early in a number or a date, or after the name of a day or a month.
+_MAY_BE_NUMBER_OR_DATE = (
+    r"^.{0,4}\d|^\W*\w{0,3}\W+\d|^(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|ju|aug|sep|oct|nov|dec).*\d"
+)
+_ORDER_MATTERS = r"^\d\d?\D\d"
 _ALPHANUMERIC_CODE = r"^[a-z]+-?\d+$|^\d+-?[a-z]+$"  # such as C536379 or 85123A
 
-_READERS = {"numeric": numbers.readings, "date": dates.readings}
+_OPTION_OF_NOTATION = {
+    numbers.DECIMAL_POINT: "decimal='.' (--decimal .)",
+    numbers.DECIMAL_COMMA: "decimal=',' (--decimal ,)",
+    dates.DAY_FIRST: "dayfirst=True (--dayfirst)",
+    dates.MONTH_FIRST: "dayfirst=False (--monthfirst)",
+}
 _REMEDY_FOR_AMBIGUITY = {
     "numeric": "Say which mark is the decimal one: --decimal . or --decimal , (sf.read_table takes decimal=)",
     "date": "Say which comes first: --dayfirst or --monthfirst (sf.read_table takes dayfirst=)",
@@ -41,11 +52,29 @@ _REMEDY_FOR_AMBIGUITY = {
 
 @dataclass(frozen=True)
 class Style:
-    """Which notation to prefer in a column that fits two."""
+    """Which notation to prefer in a column that fits two. If it ``is_binding``, no cell may be in the other."""
 
     decimal: str | None = None
     dayfirst: bool | None = None
     comma_is_common: bool = False  # the file is of a kind in which 1.234 may well be a thousand
+    is_binding: bool = False
+    in_utc: bool = False  # a time with a zone is converted to UTC, and does not keep its local clock
+
+    def notation(self, kind: str) -> str | None:
+        """Return the notation for numbers or for dates, if there is one."""
+        if kind == "numeric":
+            return self.decimal
+        if self.dayfirst is None:
+            return None
+        return dates.DAY_FIRST if self.dayfirst else dates.MONTH_FIRST
+
+
+class CellError(InputError):
+    """An error about one cell of a column. ``row`` lets a reader name the line."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row
 
 
 @dataclass(frozen=True)
@@ -65,7 +94,7 @@ class _FilledCells:
     values: pa.Array
     counts: np.ndarray  # the number of cells that hold each
     positions: np.ndarray  # where each stands among all the distinct values of the column
-    distinct_in_column: int
+    text: Text
     placeholder_cells: int  # cells that hold a word such as "n/a", and so are not blank
 
     @classmethod
@@ -79,12 +108,31 @@ class _FilledCells:
             values=values.take(positions),
             counts=counts[positions],
             positions=positions,
-            distinct_in_column=len(counts),
+            text=text,
             placeholder_cells=int(counts[is_missing][is_placeholder].sum()),
         )
 
     def most_common(self, count: int) -> pa.Array:
         return self.values.take(np.argsort(-self.counts, kind="stable")[:count])
+
+    def read(self, kind: str, style: Style) -> tuple[dict[str, np.ndarray], pa.Array]:
+        """Return the readings as one kind, and the values that were read from text and not stored with a type."""
+        if kind not in self.text.known:
+            return _read(self.values, kind, style), self.values
+        stored = self.text.known[kind][self.positions]
+        is_text = pd.isna(stored)
+        written = self.values.filter(is_text)
+        readings = {}
+        for notation, reading in _read(written, kind, style).items():
+            readings[notation] = stored.copy()
+            readings[notation][is_text] = reading
+        return readings, written
+
+
+def _read(values: pa.Array, kind: str, style: Style) -> dict[str, np.ndarray]:
+    if kind == "date":
+        return dates.readings(values, in_utc=style.in_utc)
+    return numbers.readings(values, with_both_marks=style.decimal == numbers.DECIMAL_COMMA)
 
 
 @dataclass(frozen=True)
@@ -94,21 +142,26 @@ class _Attempt:
     kind: str
     cells: _FilledCells
     readings: dict[str, np.ndarray]
+    written: pa.Array  # the values that were read from text
     is_stray: np.ndarray
     stray_cells: int
     stray_share: float
 
     @classmethod
-    def of(cls, cells: _FilledCells, kind: str) -> "_Attempt":
-        readings = _READERS[kind](cells.values)
+    def of(cls, cells: _FilledCells, kind: str, style: Style) -> "_Attempt":
+        readings, written = cells.read(kind, style)
         is_stray = ~_fits_any(readings)
         stray_cells = int(cells.counts[is_stray].sum())
         stray_share = stray_cells / max(cells.counts.sum(), 1)
-        return cls(kind, cells, readings, is_stray, stray_cells, stray_share)
+        return cls(kind, cells, readings, written, is_stray, stray_cells, stray_share)
 
     def first_value(self, where: np.ndarray) -> str:
         """Return the first value at which the mask is true, as an example for a message."""
-        return self.cells.values[int(where.argmax())].as_py()
+        return self.cells.text.values[int(self.cells.positions[where.argmax()])].as_py()
+
+    def error(self, where: np.ndarray, message: str) -> CellError:
+        """Return an error about the first cell of the first value at which the mask is true."""
+        return CellError(message, int((self.cells.text.codes == self.cells.positions[where.argmax()]).argmax()))
 
 
 def parse(name: Hashable, text: Text, style: Style, wanted: str | None = None) -> Parsed:
@@ -117,7 +170,11 @@ def parse(name: Hashable, text: Text, style: Style, wanted: str | None = None) -
     if wanted is None:
         return _infer_kind(name, cells, style)
 
-    attempt = _Attempt.of(cells, wanted)
+    attempt = _Attempt.of(cells, wanted, style)
+    if wanted == "date" and attempt.stray_share > _MAX_SHARE_IF_KIND_IS_GIVEN:
+        as_numbers = _infer_kind(name, cells, style)
+        if as_numbers.kind == "numeric":
+            return Parsed("date", dates.from_numbers(name, as_numbers.values), style, [])
     if attempt.stray_share > _MAX_SHARE_IF_KIND_IS_GIVEN:
         raise InputError(
             f"Column {name!r} should hold {CONTENT_NAMES[wanted]}, but most of its cells do not. "
@@ -129,14 +186,15 @@ def parse(name: Hashable, text: Text, style: Style, wanted: str | None = None) -
 def _infer_kind(name: Hashable, cells: _FilledCells, style: Style) -> Parsed:
     """Try numbers and then dates, and leave the column as text if it is neither."""
     sample = cells.most_common(_SAMPLE_VALUES)
-    has_digits = matching(sample, r"\d").any()
     notes: list[Note] = []
-    for kind, read in _READERS.items():
-        if not has_digits or _fits_any(read(sample)).mean() < _MIN_SAMPLE_FIT:
+    if not matching(sample, _MAY_BE_NUMBER_OR_DATE).any():
+        return Parsed("text", np.zeros(0), style, notes)
+    for kind in CONTENT_NAMES:
+        if _fits_any(_read(sample, kind, style)).mean() < _MIN_SAMPLE_FIT:
             continue
-        if kind == "numeric" and numbers.are_codes(cells.values):
+        if kind == "numeric" and numbers.are_codes(cells.values, cells.counts, is_named_as_key=is_key(name)):
             break
-        attempt = _Attempt.of(cells, kind)
+        attempt = _Attempt.of(cells, kind, style)
         if _strays_may_be_missing(attempt):
             return _convert(name, attempt, style, notes)
         if attempt.stray_share < _NEAR_MISS_SHARE:
@@ -167,13 +225,14 @@ def _convert(name: Hashable, attempt: _Attempt, style: Style, earlier_notes: lis
     notation = _choose_notation(name, attempt, style)
     made_missing = cells.placeholder_cells + attempt.stray_cells
     if attempt.kind == "numeric":
-        values = np.full(cells.distinct_in_column, np.nan)
+        values = np.full(len(cells.text.values), np.nan)
         settled_style = Style(decimal=notation)
-        notes = _notes_on_numbers(name, cells.values, notation, made_missing)
+        notes = _notes_on_numbers(name, attempt.written, notation, made_missing)
     else:
-        values = np.full(cells.distinct_in_column, dates.NOT_A_DATE)
-        settled_style = Style(dayfirst=notation == dates.DAY_FIRST)
-        notes = _notes_on_dates(name, cells.values, notation, made_missing)
+        values = np.full(len(cells.text.values), dates.NOT_A_DATE)
+        shows_order = matching(attempt.written, _ORDER_MATTERS).any()
+        settled_style = Style(dayfirst=notation == dates.DAY_FIRST if shows_order else None)
+        notes = _notes_on_dates(name, attempt.written, notation, made_missing)
     values[cells.positions] = attempt.readings[notation]
     return Parsed(attempt.kind, values, settled_style, earlier_notes + notes)
 
@@ -181,13 +240,26 @@ def _convert(name: Hashable, attempt: _Attempt, style: Style, earlier_notes: lis
 def _choose_notation(name: Hashable, attempt: _Attempt, style: Style) -> str:
     """Return the notation that fits every cell but the strays. Raise if there is none, or no way to choose."""
     misfits = {notation: pd.isna(reading) & ~attempt.is_stray for notation, reading in attempt.readings.items()}
+    given = style.notation(attempt.kind)
+    if style.is_binding and given in misfits:
+        if misfits[given].any():
+            raise attempt.error(
+                misfits[given],
+                f"{attempt.first_value(misfits[given])!r} in column {name!r} contradicts {_OPTION_OF_NOTATION[given]}. "
+                "Correct the cell, or leave the option out, or keep the column as text with as_text= "
+                "(--kind COLUMN=categorical).",
+            )
+        return given
+
     fitting = [notation for notation, is_misfit in misfits.items() if not is_misfit.any()]
     if not fitting:
         examples = " and ".join(
             f"{attempt.first_value(is_misfit)!r} does not fit {NOTATION_NAMES[notation]}"
             for notation, is_misfit in misfits.items()
         )
-        raise InputError(f"Column {name!r} mixes two styles: {examples}. Write the whole column in one.")
+        rarer_misfits = min(misfits.values(), key=lambda is_misfit: attempt.cells.counts[is_misfit].sum())
+        message = f"Column {name!r} mixes two styles: {examples}. Write the whole column in one."
+        raise attempt.error(rarer_misfits, message)
     if len(fitting) == 1:
         return fitting[0]
 
@@ -205,18 +277,18 @@ def _choose_notation(name: Hashable, attempt: _Attempt, style: Style) -> str:
 
 
 def _preferred_notation(attempt: _Attempt, style: Style) -> str | None:
-    if attempt.kind == "numeric":
-        if style.decimal:
-            return style.decimal
-        return numbers.evident_decimal_mark(attempt.cells.values, comma_is_common=style.comma_is_common)
-    if style.dayfirst is None:
-        return None
-    return dates.DAY_FIRST if style.dayfirst else dates.MONTH_FIRST
+    preferred = style.notation(attempt.kind)
+    if preferred is None and attempt.kind == "numeric":
+        return numbers.evident_decimal_mark(attempt.written, comma_is_common=style.comma_is_common)
+    return preferred
 
 
 def _notes_on_numbers(name: Hashable, values: pa.Array, decimal_mark: str, made_missing: int) -> list[Note]:
     """Return a note unless the numbers were all plain. Refuse a mix of currencies."""
     is_formatted = bool(matching(values, r"[^-+.\de]").any())
+    has_points_between_thousands = decimal_mark == numbers.DECIMAL_COMMA and matching(values, r"\.").any()
+    if not is_formatted and not has_points_between_thousands:
+        decimal_mark = numbers.DECIMAL_POINT  # both marks give the same
     if not is_formatted and decimal_mark == numbers.DECIMAL_POINT and not made_missing:
         return []
     if is_formatted:
@@ -233,7 +305,7 @@ def _refuse_mixed_currencies(name: Hashable, values: pa.Array) -> None:
 
 def _notes_on_dates(name: Hashable, values: pa.Array, order: str, made_missing: int) -> list[Note]:
     """Return a note unless the dates could be read in only one way."""
-    order_matters = matching(values, r"^\d\d?\D\d").any()
+    order_matters = matching(values, _ORDER_MATTERS).any()
     has_short_years = dates.has_short_years(values.filter(matching(values, r"\d")))
     if not (order_matters or has_short_years or made_missing):
         return []

@@ -13,7 +13,8 @@ from scipy import sparse
 
 from segflow.errors import InputError, listing
 from segflow.support.notes import Note, left_out, notes_on
-from segflow.tables.roles import factorize_keys, read_measure, role_column
+from segflow.tables.line_columns import factorize_keys, read_measure
+from segflow.tables.roles import Roles
 
 # Fractional quantities that cancel, such as 0.1 + 0.2 - 0.3, leave a rounding error that is not a purchase.
 _QUANTITY_TOLERANCE = 1e-9
@@ -70,24 +71,22 @@ def labels(values: Iterable[Hashable]) -> pd.Index:
 
 def long_columns(table: Any, basket: Hashable, item: Hashable) -> LongColumns | None:
     """Return the basket and item columns of a long table, or None if the table is one-hot."""
-    named_by_caller = basket != "basket" or item != "item"
-    basket_column = role_column(table.columns, "basket", basket, needed=named_by_caller)
-    item_column = role_column(table.columns, "item", item, needed=named_by_caller)
-    if basket_column is None or item_column is None:
-        return None
-    if table.dtypes[item_column].kind == "b":  # a one-hot table with a product that is called "stock", say
-        return None
-    return LongColumns(basket_column, item_column)
+    roles = Roles(table, {"basket": basket, "item": item})
+    if not (roles.is_given("basket") or roles.is_given("item")):
+        items = roles.candidates("item")
+        # A one-hot table may have products that are called "ticket" and "stock".
+        if not (items and roles.candidates("basket")) or table.dtypes[items[0]].kind == "b":
+            return None
+    return LongColumns(roles.needed("basket"), roles.needed("item"))
 
 
 def quantity_column(table: Any, columns: LongColumns) -> Hashable | None:
     """Return the column of a long table that holds quantities, or None if there is none."""
-    others = [name for name in table.columns if name not in columns]
-    return role_column(others, "quantity", None)
+    return Roles(table, columns._asdict()).optional("quantity")
 
 
 def baskets_in_table(
-    table: pd.DataFrame, basket: Hashable = "basket", item: Hashable = "item", name: str = "baskets"
+    table: pd.DataFrame, basket: Hashable = None, item: Hashable = None, name: str = "baskets"
 ) -> Baskets:
     """Encode a long or a one-hot table. ``name`` is what error messages call it."""
     if not table.columns.is_unique:

@@ -1,173 +1,163 @@
-"""Arrange the cells of a text file or a workbook as a header and columns of text, and refuse rows that do not fit."""
+"""Collect the columns that were asked for, as text, and mark the rows that may not be data.
 
-import csv
-from dataclasses import dataclass
-from itertools import zip_longest
-from pathlib import Path
+The file passes by in blocks, so a column that was not asked for takes no memory.
+"""
 
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from segflow.errors import InputError
-from segflow.support.notes import Note, left_out
-from segflow.tables.header import find_header
-from segflow.tables.splitting import SAMPLE_ROWS, count_widths, find_separator, first_rows, read_text, workbook_rows
+from segflow.tables.header import FIGURE, Header
+from segflow.tables.source import Block, Source
+from segflow.tables.text import MISSING_AMONG_NUMBERS, among, matching, text_bytes
 
-MAX_COLUMNS = 10_000
+LABEL_COLUMNS = 3
+"""The label of a total is in one of this many first columns."""
 
-_BLOCK_BYTES = 2**22  # Arrow parses this much at a time
-_THREADED_FROM_CHARACTERS = 2**23  # threads need several blocks to share
-_PADDING_SAMPLE_CHARACTERS = 2**16  # a file that pads its quoted cells shows it early
+_SUMMARY_WORDS = ("total", "sum", "gesamt", "average", "mean")
+_FOOT_ROWS = 12  # remarks are expected among this many last rows that are not empty
+_PADDING = ' \t\u00a0\x1a\ufeff"'  # \x1a ends a DOS file, and a byte-order mark starts each of several joined files
 
-# A ragged line has another number of cells than the table. Only a few short remarks at the very end may be ragged.
-_MAX_RAGGED_LINES = 100  # parsing stops here, since the file will be refused anyway
-_MAX_FOOTER_LINES = 5
-_MAX_FOOTER_CELLS = 2
-_FOOTER_CHARACTERS = 10_000
-
-_BLANK_CHARACTERS = ' \t\x1a"'  # \x1a is the end-of-file mark of DOS
-_MAX_SEPARATORS_IN_PATTERN = 200  # keeps the regular expression for a whole row small
+# A cell that only draws a line, such as "-----", counts as blank.
+_BLANK_CELLS = ["", *(mark * length for mark in "-=_" for length in range(1, 30))]
 
 
-@dataclass(frozen=True)
+@dataclass
 class RawTable:
-    """A header, the columns of text below it, and notes on the lines that were left out."""
+    """The rows below a header. Rows are numbered from 0, and ``lines`` holds the line of each."""
 
-    header: list[str]
-    columns: list[pa.ChunkedArray]
-    notes: list[Note]
-    separator: str | None = None  # a workbook has none
+    source: Source
+    header: Header
+    lines: np.ndarray
+    is_empty: np.ndarray
+    repeats_header: np.ndarray
+    is_short: np.ndarray
+    columns: dict[int, pa.ChunkedArray]
+    summaries: dict[int, list[str]]  # the cells of each row that holds a word such as "total", and otherwise figures
+    foot: dict[int, list[str]]  # the cells of the last rows that are not empty
 
+    @property
+    def width(self) -> int:
+        return len(self.header.titles)
 
-@dataclass(frozen=True)
-class _DelimitedFile:
-    """A text file whose separator and number of columns are known."""
+    def load(self, positions: list[int]) -> dict[int, pa.ChunkedArray]:
+        """Return some columns. The file is read again if one of them was not collected."""
+        absent = [position for position in positions if position not in self.columns]
+        return self.columns | (collect(self.source, self.header, absent).columns if absent else {})
 
-    name: str
-    text: str
-    separator: str
-    width: int
-
-    def is_blank(self, line: str) -> bool:
-        return not line.strip(self.separator + _BLANK_CHARACTERS)
-
-    def ragged_line_error(self, line: str) -> InputError:
-        """Describe a line that has the wrong number of cells."""
-        break_before = max(self.text.find(f"\n{line}\n"), self.text.find(f"\n{line}\r"))
-        if break_before < 0:  # the last line may have no line break after it
-            break_before = self.text.rfind(line) - 1
-        previous_line_number = self.text.count("\n", 0, break_before) + 1
-        return InputError(
-            f"{self.name}, line {previous_line_number + 1}, does not have the header's {self.width} cells when split "
-            f"at {self.separator!r}. "
-            "Quote any cell that holds the separator, close any open quote, or complete the row."
-        )
+    def error(self, row: int, fault: str) -> InputError:
+        return self.source.error(int(self.lines[row]), fault)
 
 
-def from_workbook(path: Path, sheet: str | None) -> RawTable:
-    """Read one sheet of a workbook."""
-    rows = workbook_rows(path, sheet)
-    header_row, notes = find_header(path.name, rows[:SAMPLE_ROWS])
-    titled_columns = zip_longest(*rows[header_row:], fillvalue="")
-    columns = [pa.chunked_array([cells[1:]], pa.large_string()) for cells in titled_columns]
-    return RawTable(rows[header_row], columns, notes)
+@dataclass
+class _Marks:
+    """What the blocks so far have shown."""
+
+    lines: list[np.ndarray] = field(default_factory=list)
+    empty_rows: list[np.ndarray] = field(default_factory=list)
+    repeated_headers: list[np.ndarray] = field(default_factory=list)
+    short_lines: list[int] = field(default_factory=list)
+    summaries: dict[int, list[str]] = field(default_factory=dict)
+    foot: deque[tuple[int, Block, int]] = field(default_factory=lambda: deque(maxlen=_FOOT_ROWS))
+    rows: int = 0
+
+    def add(self, source: Source, block: Block, titles: list[str]) -> None:
+        empty, repeated = _empty_rows_and_headers(source, block, titles)
+        self.lines.append(block.lines)
+        self.empty_rows.append(self.rows + empty)
+        self.repeated_headers.append(self.rows + repeated)
+        self.short_lines += block.short_lines
+        summaries = _summary_rows(block)
+        self.summaries.update(zip((self.rows + summaries).tolist(), _cells(block, summaries), strict=True))
+        last_filled = np.delete(np.arange(len(block.lines)), empty)[-_FOOT_ROWS:]
+        self.foot.extend((self.rows + row, block, row) for row in last_filled.tolist())
+        self.rows += len(block.lines)
+
+    def mask(self, rows: list[np.ndarray]) -> np.ndarray:
+        is_marked = np.zeros(self.rows, bool)
+        is_marked[np.concatenate(rows)] = True
+        return is_marked
 
 
-def from_text_file(path: Path, encoding: str, separator: str | None) -> RawTable:
-    """Read a delimited text file. The separator is found from the text if none is given."""
-    text = read_text(path, encoding)
-    separator = separator or find_separator(text)
-    sample = first_rows(text, separator)
-    header_row, notes = find_header(path.name, sample.rows)
-    header = sample.rows[header_row]
-    file = _DelimitedFile(path.name, text, separator, _table_width(path, header, sample.rows[header_row + 1 :]))
+def collect(source: Source, header: Header, positions: list[int]) -> RawTable:
+    """Read the rows below the header, and keep the columns at some positions."""
+    source.check_size(len(positions))
+    chunks: dict[int, list[pa.Array]] = {position: [] for position in positions}
+    marks = _Marks()
+    for block in source.blocks(header.last_line, len(header.titles)):
+        marks.add(source, block, header.titles)
+        for position in positions:
+            chunks[position].append(block.columns[position])
+    if not marks.rows:
+        raise InputError(f"{source.name} has a header but no rows of data.")
 
-    body = _without_padding_before_quotes(text[sample.ends[header_row] :], separator)
-    table, ragged_lines = _parse_body(file, body)
-    _check_ragged_lines_are_footer(file, ragged_lines)
-    notes += left_out(len(ragged_lines), "short lines below the table")
-    if '"' in body and file.width > 1:
-        _check_quotes_are_closed(file, table)
-
-    padded_header = header + [""] * file.width
-    return RawTable(padded_header[: file.width], table.columns, notes, separator)
-
-
-def _table_width(path: Path, header: list[str], rows_below: list[list[str]]) -> int:
-    """Return the number of columns. It differs from the header's only by empty cells at the ends of the lines."""
-    widths = count_widths(rows_below)
-    usual_width = widths.most_common(1)[0][0] if widths else len(header)
-    if usual_width > MAX_COLUMNS:
-        raise InputError(
-            f"{path.name} has {usual_width:,} columns, and the limit is {MAX_COLUMNS:,}. Keep those that you need."
-        )
-    has_titles_without_cells = any(header[usual_width:])
-    has_cells_without_titles = usual_width > len(header) and any(
-        "".join(row[len(header) :]).strip() for row in rows_below
+    lines = np.concatenate(marks.lines)
+    return RawTable(
+        source,
+        header,
+        lines,
+        is_empty=marks.mask(marks.empty_rows),
+        repeats_header=marks.mask(marks.repeated_headers),
+        is_short=marks.mask([np.searchsorted(lines, marks.short_lines)]),
+        columns={position: pa.chunked_array(parts) for position, parts in chunks.items()},
+        summaries=marks.summaries,
+        foot={
+            row: [cells[row_in_block].as_py().strip() for cells in block.columns]
+            for row, block, row_in_block in marks.foot
+        },
     )
-    if has_titles_without_cells or has_cells_without_titles:
-        return len(header)  # the rows that do not match it are reported when they are parsed
-    return usual_width
 
 
-def _without_padding_before_quotes(body: str, separator: str) -> str:
-    """Remove the space in ``a, "b"``, after which Arrow would not see the quote as one."""
-    padded_quote = f'{separator} "'
-    if padded_quote in body[:_PADDING_SAMPLE_CHARACTERS]:
-        return body.replace(padded_quote, f'{separator}"')
-    return body
+def _cells(block: Block, rows: np.ndarray) -> list[list[str]]:
+    if not len(rows):
+        return []
+    columns = [pc.utf8_trim_whitespace(cells.take(rows)).to_pylist() for cells in block.columns]
+    return [list(cells) for cells in zip(*columns, strict=True)]
 
 
-def _parse_body(file: _DelimitedFile, body: str) -> tuple[pa.Table, list[str]]:
-    """Split the text below the header into columns. Return them, and the ragged lines that were put aside."""
-    ragged_lines: list[str] = []
-
-    def put_aside(row: pyarrow.csv.InvalidRow) -> str:
-        if not file.is_blank(row.text):
-            ragged_lines.append(row.text)
-        return "skip" if len(ragged_lines) < _MAX_RAGGED_LINES else "error"
-
-    names = [str(position) for position in range(file.width)]
-    use_threads = len(body) > _THREADED_FROM_CHARACTERS
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer((body or "\n").encode()),  # Arrow refuses an empty buffer
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=use_threads),
-            pyarrow.csv.ParseOptions(delimiter=file.separator, newlines_in_values=True, invalid_row_handler=put_aside),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        raise file.ragged_line_error(ragged_lines[0] if ragged_lines else "") from None
-    return table, ragged_lines
+def _bare(cells: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim(cells, _PADDING))
 
 
-def _check_ragged_lines_are_footer(file: _DelimitedFile, ragged_lines: list[str]) -> None:
-    """Accept a few short remarks at the very end. Any other line of the wrong width is an error."""
-    if not ragged_lines:
-        return
-    if len(ragged_lines) > _MAX_FOOTER_LINES:
-        raise file.ragged_line_error(ragged_lines[0])
-    closing_lines = [line for line in file.text[-_FOOTER_CHARACTERS:].splitlines() if not file.is_blank(line)]
-    footer = closing_lines[-len(ragged_lines) :]
-    for line in ragged_lines:
-        if line not in footer or not _is_remark(file, line):
-            raise file.ragged_line_error(line)
+def _empty_rows_and_headers(source: Source, block: Block, titles: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Find the rows whose cells are all blank, and those that repeat the titles. In one column, a title may be data."""
+    titles = [title.lower() for title in titles]
+    rows = np.flatnonzero(among(_bare(block.columns[0]), _BLANK_CELLS + titles))
+    is_empty = np.ones(len(rows), bool)
+    is_header = np.full(len(rows), len(titles) > 1)
+    holds_only_titles = is_header.copy()
+    for column, title in zip(block.columns, titles, strict=True):
+        if not (is_empty.any() or holds_only_titles.any()):
+            break
+        cells = _bare(column.take(rows))
+        is_empty &= among(cells, _BLANK_CELLS)
+        is_header &= among(cells, [title])
+        holds_only_titles &= among(cells, titles)
+
+    reordered = rows[holds_only_titles & ~is_header & ~is_empty]
+    for row, cells in zip(reordered, _cells(block, reordered), strict=True):
+        if sorted(cell.strip(_PADDING).lower() for cell in cells) == sorted(titles):
+            fault = "the header is repeated in another order. Give the parts of the file one order of columns."
+            raise source.error(int(block.lines[row]), fault)
+    return rows[is_empty], rows[is_header]
 
 
-def _is_remark(file: _DelimitedFile, line: str) -> bool:
-    """Tell whether a line is short and starts with words, as "Exported by the shop" does."""
-    cells = next(csv.reader([line], delimiter=file.separator))
-    is_short = len(cells) < file.width and len(cells) <= _MAX_FOOTER_CELLS
-    return is_short and any(character.isalpha() for character in cells[0])
-
-
-def _check_quotes_are_closed(file: _DelimitedFile, table: pa.Table) -> None:
-    """Refuse a cell that holds a whole row of the table, which is what an open quote leads to."""
-    separators_in_row = min(table.num_columns - 1, _MAX_SEPARATORS_IN_PATTERN)
-    cell_and_separator = rf"[^\r\n{file.separator}]*[{file.separator}]"
-    whole_row = rf"[\r\n]({cell_and_separator}){{{separators_in_row}}}[^\r\n]*[\r\n]"
-    for column in table.columns:
-        row = pc.index(pc.match_substring_regex(column, whole_row), True).as_py()
-        if row >= 0:
-            raise InputError(f"{file.name} has a quote that is not closed, in data row {row + 1}. Close or remove it.")
+def _summary_rows(block: Block) -> np.ndarray:
+    """Find the rows with a word such as "total" in one of the first cells, and no text in any other."""
+    is_labeled = np.zeros(len(block.lines), bool)
+    for cells in block.columns[:LABEL_COLUMNS]:
+        all_text = text_bytes(cells).tobytes().lower()
+        if any(word.encode() in all_text for word in _SUMMARY_WORDS):
+            is_labeled |= matching(cells, rf"(?i)\b(sub)?({'|'.join(_SUMMARY_WORDS)})")
+    rows = np.flatnonzero(is_labeled)
+    if not len(rows):
+        return rows
+    texts_in_row = np.zeros(len(rows), int)
+    for column in block.columns:
+        cells = _bare(column.take(rows))
+        texts_in_row += ~(matching(cells, f"^({FIGURE.pattern})$") | among(cells, _BLANK_CELLS + MISSING_AMONG_NUMBERS))
+    return rows[texts_in_row == 1]

@@ -1,43 +1,38 @@
 """Read a file into a DataFrame whose columns have the right types."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from segflow.errors import InputError, check_choice
-from segflow.support import partitions
+from segflow.errors import InputError
 from segflow.support.notes import Note, worded
 from segflow.support.threads import LONG, each
-from segflow.tables import numbers, raw_table
-from segflow.tables.header import name_columns
-from segflow.tables.names import find_column, is_key, similar_column
+from segflow.tables import conversion, raw_table
+from segflow.tables.header import find_header
+from segflow.tables.names import find_column, similar_column
 from segflow.tables.non_data_rows import find_data_rows
-from segflow.tables.notes import merged_spellings
-from segflow.tables.parsing import Style, parse
-from segflow.tables.raw_table import RawTable
-from segflow.tables.splitting import WORKBOOKS
-from segflow.tables.text import MISSING_IN_ANY_COLUMN, Levels, Text, among, lowered
-
-PARQUET = (".parquet", ".pq")
+from segflow.tables.notes import RenamedColumn
+from segflow.tables.opening import check_cells, opening
+from segflow.tables.options import ReadOptions
+from segflow.tables.parquet import is_parquet, read_parquet
+from segflow.tables.parsing import CellError, Style
+from segflow.tables.source import Source
+from segflow.tables.splitting import TextFile, find_separator
+from segflow.tables.workbook import WORKBOOKS, Sheet
 
 ColumnChooser = Callable[[list[Hashable]], tuple[list[Hashable], list[Hashable]]]
 """A function from a file's column names to the columns to read, and those of them that stay as typed."""
 
-# These have a meaning of their own in a CSV file, or in the character class that finds open quotes.
-_FORBIDDEN_SEPARATORS = '"\r\n\\]^'
-_FEW_DISTINCT_VALUES = 100  # this many values may be categories, however short the table is
 
+class FileTable(NamedTuple):
+    """A table, and a function that says where in the file one of its rows stands."""
 
-class _TypedColumn(NamedTuple):
-    cells: pd.Series | np.ndarray
-    notes: list[Note]
+    table: Any
+    place: Callable[[int], str]
 
 
 def read_table(
@@ -50,8 +45,10 @@ def read_table(
     separator: str | None = None,
     sheet: str | None = None,
     encoding: str = "utf-8",
+    header_row: int | Sequence[int] | None = None,
+    names: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, gzipped, xlsx or Parquet file, and decide which columns are numbers, dates and text.
+    """Read a CSV, TSV, xlsx or Parquet file, and decide which columns are numbers, dates and text.
 
     The table's ``attrs["notes"]`` lists the rows that were left out and the choices that were made in converting text.
     Results that are computed from the table repeat these notes.
@@ -59,17 +56,22 @@ def read_table(
     Parameters
     ----------
     path
-        The file. A folder of Parquet files is opened as a Dask DataFrame.
+        The file. A text file may be packed as gz, bz2, xz or zip. A folder of Parquet files is opened with Dask.
     columns
         The columns to read. By default, all are read.
     as_text
         Columns to keep as they are typed, such as item codes.
     decimal, dayfirst
-        How to read a column that fits two styles, such as ``1,234`` or ``03/04/2024``. Without them, such a column
-        is an error.
+        How the file writes numbers and dates. They are needed for a column that fits two styles, such as ``1,234`` or
+        ``03/04/2024``. A cell that contradicts them is an error.
     separator, sheet, encoding
         The separator of a text file, the sheet of a workbook and the text's encoding. They are needed only when an
         error message asks for them.
+    header_row
+        The line of the header, counted from 1. For a header of several rows, give the first line and the last: the
+        first names the columns, and the others are left out.
+    names
+        The names of the columns, for a file without a header. With ``header_row``, they replace the file's names.
 
     Examples
     --------
@@ -86,128 +88,67 @@ def read_table(
         without_repeats = list(dict.fromkeys(wanted))
         return without_repeats, [similar_column(header, name) for name in as_text]
 
-    return read_columns(path, choose, decimal, dayfirst, separator, sheet, encoding)
+    options = ReadOptions(decimal, dayfirst, separator, sheet, encoding, header_row, names)
+    return read_columns(path, choose, options).table
 
 
-def read_columns(
-    path: str | PathLike[str],
-    choose: ColumnChooser,
-    decimal: str | None = None,
-    dayfirst: bool | None = None,
-    separator: str | None = None,
-    sheet: str | None = None,
-    encoding: str = "utf-8",
-) -> pd.DataFrame:
+def read_columns(path: str | PathLike[str], choose: ColumnChooser, options: ReadOptions) -> FileTable:
     """Read a file as :func:`read_table` does, for a caller that must see the header to choose its columns."""
-    if decimal is not None:
-        check_choice("decimal", decimal, (numbers.DECIMAL_POINT, numbers.DECIMAL_COMMA))
-    check_separator(separator)
     with opening(path) as file:
-        if file.is_dir() or file.suffix.lower() in PARQUET:
-            return _read_parquet(file, choose)
-        if file.suffix.lower() in WORKBOOKS:
-            raw = raw_table.from_workbook(file, sheet)
-        else:
-            raw = raw_table.from_text_file(file, encoding, separator)
-    # Spreadsheets separate cells with semicolons in the countries that write a decimal comma.
-    style = Style(decimal, dayfirst, comma_is_common=raw.separator == ";")
-    return _typed_table(file, raw, choose, style)
+        if not is_parquet(file):
+            return table_from(open_source(file, options), choose, options)
+        if options.header_row is not None or options.names is not None:
+            raise InputError(f"{file.name} is Parquet, which names its own columns. Leave out header_row and names.")
+        table = read_parquet(file, lambda header: choose(header)[0])
+        return FileTable(table, lambda row: f"{file.name}, row {row + 1}")
 
 
-def check_separator(separator: str | None) -> None:
-    """Refuse a separator at which a file cannot be split."""
-    if separator is None:
-        return
-    if len(separator) != 1 or not separator.isascii() or separator in _FORBIDDEN_SEPARATORS:
-        raise InputError(f"separator must be one plain character, such as ';', not {separator!r}.")
+def open_source(file: Path, options: ReadOptions) -> Source:
+    """Open a workbook or a text file."""
+    if file.suffix.lower() in WORKBOOKS:
+        return Sheet(file, options.sheet)
+    text = TextFile(file, options.encoding)
+    return text.split_at(options.separator or find_separator(text) or ",")
 
 
-@contextmanager
-def opening(path: Any) -> Iterator[Path]:
-    """Yield the path of a file that exists, and turn any error in reading it into one that names it."""
-    if not isinstance(path, str | PathLike):
-        raise InputError(f"path must name a file, not be a {type(path).__name__}.")
-    file = Path(path).expanduser()
-    try:
-        file.stat()
-        yield file
-    except (OSError, pa.ArrowException) as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
-        raise InputError(f"{file} cannot be read: {cause.rstrip('.')}. Check the path and the file's type.") from None
-
-
-def _read_parquet(path: Path, choose: ColumnChooser) -> Any:
-    """Read a Parquet file or folder, whose columns have types already. A named index becomes a column."""
-    table = _open_parquet_folder(path) if path.is_dir() else pd.read_parquet(path)
-    index_names = partitions.header(table).index.names
-    if any(name is not None and name not in table.columns for name in index_names):
-        table = table.reset_index()
-    names, _ = choose(list(table.columns))
-    return table[names]
-
-
-def _open_parquet_folder(folder: Path) -> Any:
-    if not any(file.suffix.lower() in PARQUET and file.is_file() for file in folder.rglob("*")):
-        raise InputError(f"{folder} cannot be read: it is a folder without Parquet files. Name a file.")
-    try:
-        import dask.dataframe
-    except ImportError:
-        raise InputError(f"{folder} is a folder, which needs Dask. Install segflow with its dask extra.") from None
-    return dask.dataframe.read_parquet(folder, parquet_file_extension=PARQUET)
-
-
-def _typed_table(file: Path, raw: RawTable, choose: ColumnChooser, style: Style) -> pd.DataFrame:
-    """Name the columns, leave out the rows that are not data, and convert the chosen columns."""
-    threaded = len(raw.columns[0]) > LONG
-    texts, naming_notes = name_columns(raw.header, each(_factorize, raw.columns, threaded=threaded))
-    is_data, row_notes = find_data_rows(texts)
+def table_from(source: Source, choose: ColumnChooser, options: ReadOptions) -> FileTable:
+    """Find the header, leave out the rows that are not data, and convert the chosen columns."""
+    header = find_header(source, options)
+    check_cells(source.name, 0, len(header.titles))
+    position_of: dict[Any, int] = {name: position for position, name in enumerate(header.names)}
+    names, kept_as_typed = choose(list(position_of))
+    raw = raw_table.collect(source, header, [position_of[name] for name in names])
+    is_data, row_notes = find_data_rows(raw)
     if not is_data.any():
-        raise InputError(f"{file.name} has a header but no rows of data.")
-    data_rows = slice(None) if is_data.all() else is_data  # a slice copies nothing
-    names, kept_as_typed = choose(list(texts))
+        raise InputError(f"{source.name} has a header but no rows of data.")
+    lines = raw.lines[is_data]
+    # Spreadsheets separate cells with semicolons in the countries that write a decimal comma.
+    style = Style(options.decimal, options.dayfirst, comma_is_common=source.separator == ";", is_binding=True)
 
-    def convert(name: Any) -> _TypedColumn:
-        text = Text(texts[name].codes[data_rows], texts[name].values)
+    def convert(name: Hashable) -> conversion.TypedColumn:
+        cells = _data_cells(raw.columns.pop(position_of[name]), is_data, len(lines))
         if name in kept_as_typed:
-            return _TypedColumn(_strings(text.values, text.codes), [])
-        return _typed_column(name, text, style)
+            return conversion.as_typed(cells)
+        try:
+            return conversion.convert(name, cells, source.stored_values(position_of[name], lines), style)
+        except CellError as error:
+            raise source.error(int(lines[error.row]), str(error)) from None
 
-    columns = each(convert, names, threaded=threaded)
-    table = pd.DataFrame({name: column.cells for name, column in zip(names, columns, strict=True)}, copy=False)
-    column_notes = [note for column in columns for note in column.notes]
-    table.attrs["notes"] = worded(raw.notes + naming_notes + row_notes + column_notes)
-    return table
-
-
-def _factorize(cells: pa.ChunkedArray) -> Text:
-    return Text.of(pd.Series(cells, dtype=pd.ArrowDtype(cells.type)))
-
-
-def _typed_column(name: Hashable, text: Text, style: Style) -> _TypedColumn:
-    """Convert a column to integers, floats or dates if it holds them, and otherwise to strings."""
-    parsed = parse(name, text, style)
-    if parsed.kind != "text":
-        cells = parsed.values[text.codes]
-        if parsed.kind == "numeric" and numbers.are_exact_integers(cells):
-            cells = cells.astype(np.int64)
-        return _TypedColumn(cells, parsed.notes)
-
-    # Spellings are merged only in what may be categories: aB1 and Ab1 may be two customers.
-    if is_key(name):
-        return _TypedColumn(_unmerged_strings(text), [])
-    if len(text.values) > max(len(text.codes) / 2, _FEW_DISTINCT_VALUES):
-        return _TypedColumn(_unmerged_strings(text), parsed.notes)
-    levels = Levels.of(text)
-    return _TypedColumn(_strings(levels.names, levels.codes), parsed.notes + merged_spellings(name, levels.merged))
+    columns, column_notes = {}, []
+    for name, column in zip(names, each(convert, names, threaded=len(lines) > LONG), strict=True):
+        title = header.titles[position_of[name]]
+        if title or not pd.isna(column.cells).all():
+            columns[name] = column.cells
+            column_notes += _note_on_name(name, title, position_of[name]) + column.notes
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs["notes"] = worded(header.notes + row_notes + column_notes)
+    return FileTable(table, lambda row: f"{source.name}, {source.unit} {lines[row]}")
 
 
-def _unmerged_strings(text: Text) -> pd.Series:
-    """Return each row's text in its own spelling. Words such as "n/a" become missing."""
-    is_missing = among(lowered(text.values), MISSING_IN_ANY_COLUMN)
-    return _strings(text.values, np.where(is_missing[text.codes], -1, text.codes))
+def _data_cells(cells: Any, is_data: np.ndarray, count: int) -> Any:
+    """Select the cells of the rows that hold data. If the others all come last, nothing is copied."""
+    return cells[:count] if is_data[:count].all() else cells.filter(is_data)
 
 
-def _strings(values: pa.Array, codes: np.ndarray) -> pd.Series:
-    """Return the value that each code selects. An empty value and the code -1 become missing."""
-    values_or_null = pc.if_else(pc.equal(values, ""), pa.scalar(None, values.type), values)
-    return values_or_null.take(pa.array(codes, mask=codes < 0)).to_pandas()
+def _note_on_name(name: Hashable, title: str, position: int) -> list[Note]:
+    return [] if name == title else [RenamedColumn(position + 1, str(name), was_duplicate=bool(title))]

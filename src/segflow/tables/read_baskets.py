@@ -1,25 +1,35 @@
-"""Read baskets from a file, which holds either invoice lines or one basket on each line."""
+"""Read baskets from a file of invoice lines, of one basket on each line, or of a column for each item."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from segflow.errors import InputError, check_choice, listing
-from segflow.support.notes import Note, worded
-from segflow.support.partitions import is_dask
-from segflow.tables import basket_lines
+from segflow.support.notes import Note, notes_on, worded
+from segflow.support.partitions import check_in_memory, is_dask, map_partitions
+from segflow.tables import basket_lines, one_hot
 from segflow.tables.dates import stamps
+from segflow.tables.opening import opening
+from segflow.tables.options import ReadOptions
+from segflow.tables.parquet import is_parquet
 from segflow.tables.purchases import basket_days, baskets_in_table
-from segflow.tables.read import PARQUET, check_separator, opening, read_columns
-from segflow.tables.roles import role_column
+from segflow.tables.read import ColumnChooser, FileTable, open_source, read_columns, table_from
+from segflow.tables.roles import Roles, candidates, columns_to_read
+from segflow.tables.source import SAMPLE_ROWS, Source
+from segflow.tables.splitting import TextFile
 from segflow.tables.text import level_keys
 
-_REQUIRED_ROLES = ("basket", "item")
+LAYOUTS = ("auto", "baskets", "invoices", "lists", "onehot")
+
+_KEY_ROLES = ("basket", "item", "customer")
+_HEADER_SEARCH_ROWS = 20
 _LOOKALIKES_SHOWN = 4
+
+TableReader = Callable[[ColumnChooser], FileTable]
 
 
 @dataclass(frozen=True)
@@ -31,10 +41,18 @@ class ReadAsBasketLines(Note):
 
 
 @dataclass(frozen=True)
+class ReadAsOneHot(Note):
+    """Each row of the file was taken as a basket, and each column as an item."""
+
+    def __str__(self) -> str:
+        return "Read as one basket a row, with a column for each item."
+
+
+@dataclass(frozen=True)
 class ReadAsInvoiceLines(Note):
     """The file was taken as invoice lines, with these columns in each role."""
 
-    column_by_role: dict[str, Hashable]
+    column_by_role: dict[str, Any]
 
     def __str__(self) -> str:
         roles = ", ".join(f"the {role} is {column!r}" for role, column in self.column_by_role.items())
@@ -54,7 +72,7 @@ class LookalikeItems(Note):
 def read_baskets(
     path: str | PathLike[str],
     *,
-    basket: Hashable | None = None,
+    basket: Hashable | list[Hashable] | None = None,
     item: Hashable | None = None,
     date: Hashable | None = None,
     quantity: Hashable | None = None,
@@ -62,7 +80,10 @@ def read_baskets(
     separator: str | None = None,
     sheet: str | None = None,
     encoding: str = "utf-8",
-    **styles: Any,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    header_row: int | Sequence[int] | None = None,
+    names: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Read a file into a long table with a row for each purchase: ``basket``, ``item``, and ``date`` if there is one.
 
@@ -71,14 +92,17 @@ def read_baskets(
     Parameters
     ----------
     basket, item, date, quantity
-        The columns of invoice lines, where they do not have one of the usual names.
+        The columns of invoice lines, where their names and their data do not show them. ``basket`` may be a list of
+        columns, such as the customer and the date.
     layout
-        ``"baskets"`` for one basket a line, ``"invoices"`` for a table with a header, or ``"auto"``.
-    separator, sheet, encoding, decimal, dayfirst
+        ``"invoices"`` for a table with a row for each item bought, ``"baskets"`` for one basket a line, ``"lists"``
+        for one basket a cell, ``"onehot"`` for a column for each item, or ``"auto"``.
+    separator, sheet, encoding, decimal, dayfirst, header_row, names
         As in :func:`read_table`.
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> _ = Path("baskets.csv").write_text('"ham, smoked",007\\n007\\n')
     >>> read_baskets("baskets.csv")
        basket         item
@@ -86,59 +110,102 @@ def read_baskets(
     1       1          007
     2       2          007
     """
-    check_choice("layout", layout, ("auto", "baskets", "invoices"))
-    check_separator(separator)
-    given_columns = {"basket": basket, "item": item, "date": date, "quantity": quantity}
+    check_choice("layout", layout, LAYOUTS)
+    options = ReadOptions(decimal, dayfirst, separator, sheet, encoding, header_row, names)
+    given = {"basket": basket, "item": item, "date": date, "quantity": quantity}
+    names_columns = any(column is not None for column in given.values())
     with opening(path) as file:
-        is_parquet = file.suffix.lower() in PARQUET or file.is_dir()
-        surely_invoices = is_parquet or layout == "invoices" or any(given_columns.values())
-        surely_baskets = layout == "baskets"
-        if surely_baskets or not surely_invoices:
-            rows = basket_lines.split_lines(file, separator, sheet, encoding, certain=surely_baskets)
-            if rows is not None:
-                table, notes = basket_lines.long_table(file, rows, certain=surely_baskets)
-                table.attrs["notes"] = worded([ReadAsBasketLines(), *notes, *_lookalikes(table["item"].unique())])
-                return table
-    return _read_invoice_lines(file, given_columns, separator=separator, sheet=sheet, encoding=encoding, **styles)
+        if is_parquet(file):
+            read: TableReader = partial(read_columns, file, options=options)
+            if layout == "onehot":
+                return _from_one_hot(read)
+            return _from_invoice_lines(file.name, read, given, layout)
+
+        source = open_source(file, options)
+        read = partial(table_from, source, options=options)
+        is_table = layout == "invoices" or names_columns or names is not None or _has_invoice_header(source)
+        if layout == "onehot" or (layout == "auto" and not is_table and one_hot.looks_one_hot(source)):
+            return _from_one_hot(read)
+        if is_table and layout != "baskets":
+            return _from_invoice_lines(file.name, read, given, layout)
+        return _from_basket_lines(source, layout, options)
 
 
-def _read_invoice_lines(file: Path, given_columns: dict[str, Hashable], /, **options: Any) -> pd.DataFrame:
-    column_by_role: dict[str, Hashable] = {}
+def _has_invoice_header(source: Source) -> bool:
+    """Tell whether one of the first rows names an item, and a basket or else a customer and a date."""
+    for row in source.top[:_HEADER_SEARCH_ROWS]:
+        named = {role for role in (*_KEY_ROLES, "date") if candidates(row.cells, role)}
+        if named >= {"item", "basket"} or named >= {"item", "customer", "date"}:
+            return True
+    return False
 
-    def choose_columns(header: list[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
-        column_by_role.update(_find_roles(header, given_columns))
-        kept_as_typed = [column_by_role["basket"], column_by_role["item"]]
-        return list(column_by_role.values()), kept_as_typed
 
-    lines = read_columns(file, choose_columns, **options)
-    lines = lines.rename(columns={column: role for role, column in column_by_role.items()})
+def _from_basket_lines(source: Source, layout: str, options: ReadOptions) -> pd.DataFrame:
+    if isinstance(source, TextFile):
+        source = source.split_at(options.separator or basket_lines.separator_of_items(source))
+    table, notes = basket_lines.read_basket_lines(source, layout, after=max(options.header_rows, default=0))
+    table.attrs["notes"] = worded([ReadAsBasketLines(), *notes, *_lookalikes(table["item"].unique())])
+    return table
+
+
+def _from_one_hot(read: TableReader) -> pd.DataFrame:
+    file = read(lambda header: (header, header))
+    check_in_memory(file.table, "A one-hot folder needs no conversion. Open it with sf.read_table, and mine that.")
+    table = one_hot.long_table(file)
+    table.attrs["notes"] = worded([ReadAsOneHot(), *notes_on(file.table)])
+    return table
+
+
+def _from_invoice_lines(file_name: str, read: TableReader, given: dict[str, Any], layout: str) -> pd.DataFrame:
+    def choose(header: list[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
+        columns = columns_to_read(header, given, [*given, "customer"], needed=["basket", "item"])
+        keys = [name for role in _KEY_ROLES for name in columns[role] if name not in columns["date"]]
+        return list(dict.fromkeys(name for names in columns.values() for name in names)), keys
+
+    lines = read(choose).table
+    roles = Roles(lines, given)
+    basket_columns = roles.candidates("basket") if roles.is_given("basket") else [roles.needed("basket")]
+    found = {role: roles.optional(role) for role in ("item", "date", "quantity")}
+    found = {role: column for role, column in found.items() if column is not None}
+    if found.get("item", basket_columns[0]) in basket_columns or len(set(found.values())) < len(found):
+        raise InputError("basket, item, date and quantity must be different columns. Check their names.")
+
+    by_role = map_partitions(lines, _with_roles_as_names, basket_columns, found)
     if is_dask(lines):
-        return lines  # a basket may span partitions, so its returns are netted when it is mined
-    return _purchases(lines, column_by_role)
+        return by_role  # a basket may span partitions, so its returns are netted when it is mined
+    by_role = _with_lists_split(file_name, by_role, layout)
+    found = {"basket": basket_columns[0] if len(basket_columns) == 1 else basket_columns, **found}
+    return _purchases(by_role, [ReadAsInvoiceLines(found), *notes_on(lines)])
 
 
-def _find_roles(header: list[Hashable], given_columns: dict[str, Hashable]) -> dict[str, Hashable]:
-    """Return the column for each role that the header fills."""
-    column_by_role = {}
-    for role, given in given_columns.items():
-        column = role_column(header, role, given, needed=role in _REQUIRED_ROLES)
-        if column is not None:
-            column_by_role[role] = column
-    columns = list(column_by_role.values())
-    if len(set(columns)) < len(columns):
-        raise InputError(f"basket, item, date and quantity must be different columns, not {listing(columns)}.")
-    return column_by_role
+def _with_roles_as_names(lines: pd.DataFrame, basket_columns: list[Any], found: dict[str, Any]) -> pd.DataFrame:
+    """Name each column for its role. A basket of several columns is named by their values, as in ``7 / 2024-03-01``."""
+    first, *others = (lines[name] for name in basket_columns)
+    basket = first.astype("string").str.cat([cells.astype("string") for cells in others], " / ") if others else first
+    return pd.DataFrame({"basket": basket} | {role: lines[column] for role, column in found.items()})
 
 
-def _purchases(lines: pd.DataFrame, column_by_role: dict[str, Hashable]) -> pd.DataFrame:
+def _with_lists_split(file_name: str, lines: pd.DataFrame, layout: str) -> pd.DataFrame:
+    """Give each item of a list a line of its own, or refuse what looks like lists if the layout does not say."""
+    if layout == "lists":
+        lists = lines["item"].map(lambda cell: basket_lines.listed_items(cell) if isinstance(cell, str) else cell)
+        return lines.assign(item=lists).explode("item", ignore_index=True)
+    sample = lines.head(SAMPLE_ROWS).dropna(subset="item")
+    cells = [cell for cell in sample["item"] if isinstance(cell, str)]
+    if layout == "auto" and sample["basket"].is_unique and basket_lines.hold_lists(cells):
+        raise basket_lines.lists_error(file_name, max(cells, key=len), otherwise="invoices")
+    return lines
+
+
+def _purchases(lines: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     """Net the returns against the sales, and give each purchase that remains the date of its basket."""
-    baskets = baskets_in_table(lines)
+    baskets = baskets_in_table(lines, "basket", "item")
     rows, columns = baskets.matrix.tocsr().nonzero()
     table = pd.DataFrame({"basket": baskets.names[rows], "item": baskets.items[columns]})
     if "date" in lines:
         dates = stamps(basket_days(lines, "basket", "date", baskets.names))
         table["date"] = dates[rows]
-    table.attrs["notes"] = worded([ReadAsInvoiceLines(column_by_role), *baskets.notes, *_lookalikes(baskets.items)])
+    table.attrs["notes"] = worded([*notes, *baskets.notes, *_lookalikes(baskets.items)])
     return table
 
 

@@ -1,20 +1,34 @@
-"""Find the column that plays each role in a table of invoice lines, such as the customer or the price, and read it."""
+"""Find the column that plays each role in a table of invoice lines, such as the customer or the price.
 
-from collections.abc import Hashable, Iterable
+A name proposes a column, and the data confirms it. Where the data does not settle a role, the user is asked.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError, listing
-from segflow.support.notes import Note
-from segflow.tables.kinds import classify
-from segflow.tables.names import MAX_LISTED_COLUMNS, compact_name, find_column
-from segflow.tables.numbers import are_exact_integers
+from segflow.support import partitions
+from segflow.tables.line_columns import factorize_keys, read_measure
+from segflow.tables.names import MAX_LISTED_COLUMNS, compact_name, find_column, similar_column
 
 USUAL_NAMES = {
     "basket": ["basket", "invoice", "receipt", "order", "transaction", "ticket"],
-    "item": ["item", "product", "sku", "stock", "article", "description"],
+    "item": [
+        "item",
+        "product",
+        "sku",
+        "stock",
+        "article",
+        "description",
+        "items",
+        "products",
+        "itemdescription",
+        "productdescription",
+    ],
     "customer": ["customer", "client", "household", "member", "user"],
     "date": [
         "date",
@@ -26,81 +40,207 @@ USUAL_NAMES = {
         "transactiontimestamp",
     ],
     "quantity": ["quantity", "qty", "units"],
-    "price": ["price", "unitprice"],
+    "price": ["price", "unitprice", "salesprice", "saleprice", "itemprice"],
     "amount": ["amount", "linetotal", "salesvalue", "revenue"],
     "category": ["category", "productcategory", "department"],
+    "currency": ["currency", "ccy"],
 }
 """The names of each role's column, in the order tried. Case, spacing, punctuation and the endings below are ignored."""
 
 _ENDINGS = ("", "id", "no", "number", "code", "name")
 
-
-def role_column(columns: Iterable[Hashable], role: str, given: Hashable | None, *, needed: bool = False) -> Any:
-    """Return the column that is ``given`` for a role, or else the one with a usual name.
-
-    If there is none, the result is None, or an error if the role is ``needed``. Giving the role's own name, as in
-    ``item="item"``, also searches the usual names.
-    """
-    names = list(columns)
-    if given is not None and given != role:
-        return find_column(names, given, role)
-
-    by_compact_name: dict[str, Hashable] = {}
-    for name in names:
-        by_compact_name.setdefault(compact_name(name), name)
-    for usual_name in USUAL_NAMES[role]:
-        for ending in _ENDINGS:
-            if usual_name + ending in by_compact_name:
-                return by_compact_name[usual_name + ending]
-    if needed:
-        raise InputError(
-            f"No column looks like the {role}. Name it with {role}= (--{role}). "
-            f"The columns are {listing(names, MAX_LISTED_COLUMNS)}."
-        )
-    return None
+_SAMPLE_LINES = 2_000  # the checks look at these first lines, and at all others of the same baskets
+_MAX_MIXED_BASKETS = 0.05  # a few orders do run past midnight
+_MIN_AGREEMENT = 0.9
+_MIN_BASKETS_AS_EVIDENCE = 5  # of several lines, before the only candidate is taken for line numbers
+_LINE_NUMBER_STEPS = (1, 10)
 
 
-def read_measure(lines: pd.DataFrame, column: Hashable, kind: str, notes: list[Note]) -> np.ndarray:
-    """Read a column as ``"numeric"``, or as ``"date"`` in days since 1970, and append its notes to ``notes``.
-
-    A date with a time zone keeps its local day. A column that cannot be read is all NaN.
-    """
-    cells = lines[column]
-    if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        cells = cells.dt.tz_localize(None)
-    classified, values = classify(column, cells, kind)
-    notes.extend(classified.notes)
-    if isinstance(values, np.ndarray) and len(values):
-        return values
-    return np.full(len(lines), np.nan)
+def candidates(columns: Iterable[Hashable], role: str) -> list[Any]:
+    """Return the columns that have one of a role's usual names, in the order of those names."""
+    usual = [name + ending for name in USUAL_NAMES[role] for ending in _ENDINGS]
+    return sorted((name for name in columns if compact_name(name) in usual), key=lambda n: usual.index(compact_name(n)))
 
 
-def factorize_keys(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Return a code for each row, with -1 for a missing or blank key, and the distinct keys.
-
-    Keys such as customers and item codes are trimmed, but keep their case.
-    """
-    try:
-        codes, keys = pd.factorize(cells)
-    except TypeError:
-        raise InputError(
-            f"Column {cells.name!r} holds lists or other objects. Give each value a row, as explode does."
-        ) from None
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        keys = np.asarray(keys)
-    keys = pd.Index(keys)
-
-    if pd.api.types.infer_dtype(keys) == "string":
-        return _trim_keys(codes, keys)
-    if keys.dtype.kind == "f" and are_exact_integers(keys):
-        keys = keys.astype(np.int64)  # a blank turned the whole numbers into floats
-    return codes, keys
+def columns_to_read(
+    columns: list[Hashable], given: Mapping[str, Any], roles: Iterable[str], needed: Iterable[str] = ()
+) -> dict[str, list[Any]]:
+    """Return the columns that may turn out to play each role. Ask for a ``needed`` role that none may play."""
+    found = {role: _named(columns, role, given.get(role)) or candidates(columns, role) for role in roles}
+    for role in needed:
+        if not found[role]:
+            raise _no_column_error(columns, role)
+    return found
 
 
-def _trim_keys(codes: np.ndarray, keys: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """Merge the keys that differ only in the space around them, and make blank ones missing."""
-    trimmed = keys.str.strip()
-    if not (trimmed != keys).any() and not (keys == "").any():
-        return codes, keys
-    new_codes, new_keys = pd.factorize(trimmed.where(trimmed != ""))
-    return np.append(new_codes, -1)[codes], new_keys  # the code -1 selects the appended -1
+def _no_column_error(columns: list[Hashable], role: str) -> InputError:
+    advice = f"Name it with {role}= (--{role})."
+    pair = candidates(columns, "customer")[:1] + candidates(columns, "date")[:1]
+    if role == "basket" and len(pair) == 2:
+        advice += f" If it is what a customer bought on one date, {_two_columns_advice(pair)}"
+    return InputError(
+        f"No column looks like the {role}. {advice} The columns are {listing(columns, MAX_LISTED_COLUMNS)}."
+    )
+
+
+def _two_columns_advice(pair: list[Any]) -> str:
+    return f'read the file with basket={pair} (--basket "{pair[0]},{pair[1]}").'
+
+
+def _named(columns: list[Hashable], role: str, given: Any) -> list[Any]:
+    """Return the columns that the caller named. A role's own name, if no column has it, names none."""
+    if given is None or (isinstance(given, str) and given == role and similar_column(columns, role) is None):
+        return []
+    return [find_column(columns, name, role) for name in (given if isinstance(given, list) else [given])]
+
+
+class Roles:
+    """The roles of the columns of a pandas or Dask DataFrame. ``given`` names the columns of some of them."""
+
+    def __init__(self, lines: Any, given: Mapping[str, Any]) -> None:
+        self._table = lines
+        self._columns = list(lines.columns)
+        self._given = {role: named for role in given if (named := _named(self._columns, role, given[role]))}
+        self._found: dict[str, Any] = {}
+
+    def is_given(self, role: str) -> bool:
+        return role in self._given
+
+    def candidates(self, role: str) -> list[Any]:
+        """Return the column that was given for a role, or else those with a usual name that were given for no other."""
+        taken = [named[0] for named in self._given.values() if len(named) == 1]
+        return self._given.get(role) or [name for name in candidates(self._columns, role) if name not in taken]
+
+    def optional(self, role: str) -> Any:
+        """Return the column of a role, or None if no column could be it."""
+        if role not in self._found:
+            self._found[role] = self._choose(role)
+        return self._found[role]
+
+    def needed(self, role: str) -> Any:
+        """Return the column of a role, or ask for it."""
+        column = self.optional(role)
+        if column is None:
+            raise _no_column_error(self._columns, role)
+        return column
+
+    @cached_property
+    def _lines(self) -> pd.DataFrame:
+        """The lines on which roles are checked: those of a Dask DataFrame's first partition that has any."""
+        return next((part for part in partitions.parts(self._table) if len(part)), partitions.header(self._table))
+
+    def _choose(self, role: str) -> Any:
+        names = self.candidates(role)
+        if self.is_given(role) and len(names) > 1:
+            raise InputError(f"{role} must name one column here, not {listing(names)}. Join them into one first.")
+        if self.is_given(role) or names == [role] or role == "category":  # any level of a hierarchy is a category
+            return names[0] if names else None
+        if names and role == "basket":
+            names = self._confirmed_baskets(names)
+        if names and role == "item":
+            names = self._confirmed_items(names)
+        if len(names) > 1 and not all(self._says_the_same(role, names[0], other) for other in names[1:]):
+            raise InputError(f"The {role} could be any of {listing(names)}. Name it with {role}= (--{role}).")
+        return names[0] if names else None
+
+    def _confirmed_baskets(self, names: list[Any]) -> list[Any]:
+        """Keep the columns whose baskets have one date and one customer. One with a value for each line comes last."""
+        mixed = {name: self._varies_within_baskets(name) for name in names}
+        confirmed = [name for name in names if mixed[name] is None]
+        if not confirmed:
+            name, other = names[0], mixed[names[0]]
+            raise InputError(
+                f"{name!r} does not tell baskets apart: lines with one value of it differ in {other!r}. Name the "
+                f"basket's column with basket= (--basket), or {_two_columns_advice([name, other])}"
+            )
+        return [name for name in confirmed if not self._lines[name].is_unique] or confirmed
+
+    def _varies_within_baskets(self, basket: Hashable) -> Any:
+        """Return the column of dates or customers in which the lines of a basket differ, or None."""
+        for role in ("date", "customer"):
+            witnesses = self.candidates(role)
+            if not witnesses:
+                continue
+            lines = self._whole_baskets(basket, witnesses)
+            baskets = factorize_keys(lines[basket])[0]
+            shares = [_share_of_mixed_groups(baskets, _values(lines, role, name)) for name in witnesses]
+            if min(shares) > _MAX_MIXED_BASKETS:
+                return witnesses[0]
+        return None
+
+    def _confirmed_items(self, names: list[Any]) -> list[Any]:
+        """Keep the columns that do not merely number the lines, within a basket or throughout."""
+        if not self.candidates("basket"):
+            return names
+        basket = self.candidates("basket")[0] if self.is_given("basket") else self.optional("basket")
+        lines = self._whole_baskets(basket, names)
+        baskets = factorize_keys(lines[basket])[0]
+        least_evidence = 1 if len(names) > 1 else _MIN_BASKETS_AS_EVIDENCE
+        confirmed = [name for name in names if not _are_line_numbers(baskets, lines[name], least_evidence)]
+        if not confirmed:
+            raise InputError(
+                f"{names[0]!r} numbers the lines of each basket, and so does not seem to be the item. Name the item's "
+                f"column with item= (--item). The columns are {listing(self._columns, MAX_LISTED_COLUMNS)}."
+            )
+        return [name for name in confirmed if not self._lines[name].is_unique] or confirmed
+
+    def _whole_baskets(self, basket: Hashable, others: list[Any]) -> pd.DataFrame:
+        lines = self._lines[list(dict.fromkeys([basket, *others]))]
+        return lines[lines[basket].isin(lines[basket].iloc[:_SAMPLE_LINES].dropna().unique())]
+
+    def _says_the_same(self, role: str, first: Hashable, other: Hashable) -> bool:
+        """Tell whether a column only repeats the first: as the same measure, or as a name beside a code."""
+        lines = self._lines.iloc[:: len(self._lines) // (10 * _SAMPLE_LINES) + 1]
+        mine, theirs = _values(lines, role, first), _values(lines, role, other)
+        are_known = ~np.isnan(mine + theirs)
+        if not are_known.any():
+            return bool(np.isnan(theirs).all())
+        mine, theirs = mine[are_known], theirs[are_known]
+        if role in ("date", "quantity", "price", "amount"):
+            return bool(np.isclose(mine, theirs, rtol=1e-9).mean() >= _MIN_AGREEMENT)
+        is_named_by_other = _share_of_usual_pairs(mine, theirs) >= _MIN_AGREEMENT
+        # Several items may share a description, but an order and its invoice must be the same lines.
+        return is_named_by_other and (role == "item" or _share_of_usual_pairs(theirs, mine) >= _MIN_AGREEMENT)
+
+
+def _values(lines: pd.DataFrame, role: str, column: Hashable) -> np.ndarray:
+    """Return a column as numbers that are equal where its cells mean the same, with NaN for a missing one."""
+    if role in ("quantity", "price", "amount"):
+        return read_measure(lines, column, "numeric", [])
+    if role == "date":
+        try:
+            return np.floor(read_measure(lines, column, "date", []))
+        except InputError:  # dates that cannot be read, or that fit two styles, can still be told apart
+            pass
+    codes = factorize_keys(lines[column])[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _share_of_mixed_groups(groups: np.ndarray, values: np.ndarray) -> float:
+    """Of the groups with several lines, return the share whose lines have different values."""
+    by_group = pd.Series(values).groupby(groups).agg(["count", "min", "max"])
+    of_several_lines = by_group[by_group["count"] > 1]
+    return float((of_several_lines["min"] < of_several_lines["max"]).sum() / max(len(of_several_lines), 1))
+
+
+def _share_of_usual_pairs(keys: np.ndarray, values: np.ndarray) -> float:
+    """Return the share of lines that have the most common value of their key."""
+    pair_counts = pd.DataFrame({"key": keys, "value": values}).value_counts()
+    return float(pair_counts.groupby("key").max().sum() / len(keys))
+
+
+def _are_line_numbers(baskets: np.ndarray, cells: pd.Series, least_evidence: int) -> bool:
+    """Tell whether nearly every basket counts its lines: 1, 2, 3, or from 0, or in tens."""
+    codes, keys = factorize_keys(cells)
+    as_numbers = pd.to_numeric(pd.Series(keys, dtype=object), errors="coerce").to_numpy(float)
+    if not len(keys) or np.isnan(as_numbers).any():
+        return False
+    by_basket = pd.Series(np.append(as_numbers, np.nan)[codes]).groupby(baskets).agg(["nunique", "min", "max"])
+    if (by_basket["nunique"] > 1).sum() < least_evidence:
+        return False
+    first = as_numbers.min()
+    for step in _LINE_NUMBER_STEPS:
+        counts_up = (by_basket["min"] == first) & (by_basket["max"] == first + step * (by_basket["nunique"] - 1))
+        if first in (0, step) and counts_up.mean() >= _MIN_AGREEMENT:
+            return True
+    return False

@@ -1,157 +1,232 @@
-"""Decode a text file or open a workbook, and split it into rows of cells. Tables and baskets both start here."""
+"""Split a text file into rows of cells, for tables and baskets alike.
 
+Python's ``csv`` module says what the rows are. Arrow gives the same cells many times faster where each line is one row
+of full width, so it reads a table for as long as that holds.
+"""
+
+import bz2
+import codecs
 import csv
 import gzip
 import io
-import zlib
+import lzma
+import zipfile
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from copy import copy
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from segflow.errors import InputError, listing
-from segflow.tables.text import spell
+from segflow.tables.opening import MAX_CELLS, check_cells
+from segflow.tables.source import SAMPLE_ROWS, Block, Row, Source
+from segflow.tables.text import matching, text_bytes
 
 MAX_BYTES = 2**31
 """The size of the largest text file, unpacked."""
 
-MAX_WORKBOOK_BYTES = 2**28
-"""The size of the largest workbook."""
-
 SEPARATORS = ",\t;|"
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
-SAMPLE_ROWS = 300
-"""The separator and the header are found from this many rows."""
-
-_SAMPLE_CHARACTERS = 2**22
-_READ_BLOCK_BYTES = 2**24  # a file is unpacked in blocks, so that the limit applies before memory runs out
 _BYTE_ORDER_MARK = "\ufeff"
-_SHORT_FILE_ROWS = 50
+_READ_BYTES = 2**24  # a file is unpacked in pieces, so that the limit applies before memory runs out
+_ARROW_BLOCK_BYTES = 2**20
+_ONLY_CSV_READS = r'[\x00\r\n]|^ +"'  # a cell with a NUL, a line break, or a space before its opening quote
 
 
-class FirstRows(NamedTuple):
-    """The first rows of a text, and the position of the character after each."""
+class _IrregularCell(Exception):
+    """Arrow might split a block in another way than ``csv`` does."""
 
-    rows: list[list[str]]
-    ends: list[int]
+
+class TextFile(Source):
+    """A text file, which may be packed. Its separator is a comma until another is chosen with :meth:`split_at`."""
+
+    unit = "line"
+    separator: str = ","
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.name = path.name
+        self._path = path
+        try:
+            self._encoding = io.TextIOWrapper(io.BytesIO(), encoding).encoding
+        except LookupError:
+            raise InputError(f"encoding {encoding!r} is not known. Try utf-8, cp1252 or utf-16.") from None
+        _check_bytes(path, path.stat().st_size)
+        is_plain_file = path.is_file() and path.suffix.lower() not in _UNPACKERS
+        self._content = None if is_plain_file else _read_whole(path)
+
+    def split_at(self, separator: str) -> "TextFile":
+        """Return the same file with a separator."""
+        file = copy(self)
+        file.__dict__.pop("top", None)
+        file.separator = separator
+        return file
+
+    def lines(self, after: int = 0) -> Iterator[str]:
+        """Yield the lines that follow a line, with their line breaks."""
+        try:
+            with io.TextIOWrapper(self._open(), self._encoding, newline="") as stream:
+                for number, line in enumerate(islice(stream, after, None), after + 1):
+                    if "\0" in line:
+                        raise self._nul_error(number, line)
+                    yield line.removeprefix(_BYTE_ORDER_MARK)
+        except UnicodeError:
+            raise self._encoding_error() from None
+
+    def rows(self, after: int = 0) -> Iterator[Row]:
+        lines_of_row: list[str] = []
+
+        def remembered_lines() -> Iterator[str]:
+            for line in self.lines(after):
+                lines_of_row.append(line)
+                yield line
+
+        last_line = after
+        try:
+            for cells in self.split(remembered_lines()):
+                if len(lines_of_row) > 1 or (cells and cells[-1].endswith(("\r", "\n"))):
+                    self._check_quotes(lines_of_row)
+                yield Row(last_line + 1, last_line + len(lines_of_row), cells)
+                last_line += len(lines_of_row)
+                lines_of_row.clear()
+        except csv.Error:
+            raise self.error(
+                last_line + 1,
+                f"a quote is not closed, or a cell has over {csv.field_size_limit():,} characters. "
+                "Close or remove the quote, or shorten the cell.",
+            ) from None
+
+    def split(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
+        """Split lines at this file's separator."""
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+
+    def blocks(self, after: int, width: int) -> Iterator[Block]:
+        try:
+            for columns in self._arrow_blocks(after, width):
+                rows = len(columns[0])
+                yield Block(np.arange(after + 1, after + rows + 1), columns, [])
+                after += rows
+        except (pa.ArrowInvalid, _IrregularCell):
+            yield from super().blocks(after, width)
+
+    def check_size(self, columns: int) -> None:
+        size = self._path.stat().st_size if self._content is None else len(self._content)
+        lines = sum(1 for _ in self.lines()) if size > MAX_CELLS else 0  # each cell takes at least its separator
+        check_cells(self.name, lines, columns)
+
+    def _open(self) -> Any:
+        return open(self._path, "rb") if self._content is None else io.BytesIO(self._content)
+
+    def _arrow_blocks(self, after: int, width: int) -> Iterator[list[pa.Array]]:
+        """Yield blocks of lines as columns, and raise at the first block in which a line may not be one whole row."""
+        is_utf8 = codecs.lookup(self._encoding).name in ("utf-8", "utf-8-sig")
+        if not is_utf8 or self.separator == " ":  # csv takes a run of spaces as one separator
+            raise _IrregularCell
+        names = [str(position) for position in range(width)]
+        with pyarrow.csv.open_csv(
+            pa.OSFile(str(self._path)) if self._content is None else pa.py_buffer(self._content),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=after, block_size=_ARROW_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        ) as reader:
+            for batch in reader:
+                if any(map(_has_irregular_cell, batch.columns)):
+                    raise _IrregularCell
+                yield batch.columns
+
+    def _check_quotes(self, lines: list[str]) -> None:
+        """Raise ``csv.Error`` unless lines that a quote joins into one row were meant to be one."""
+        list(self.split(lines, strict=True))
+        unquoted = [[cell.strip() for cell in line.split(self.separator)] for line in lines]
+        are_equally_wide = len({len(cells) for cells in unquoted}) == 1
+        are_ditto_marks = '"' in unquoted[0] and '"' in unquoted[-1]
+        if are_equally_wide and are_ditto_marks and len(unquoted[0]) > 1:
+            raise csv.Error
+
+    def _encoding_error(self) -> InputError:
+        return InputError(
+            f"{self.name} is not text in the encoding {self._encoding}. Save it as CSV UTF-8, or name its encoding: "
+            "--encoding cp1252 or --encoding utf-16 (encoding= in Python)."
+        )
+
+    def _nul_error(self, number: int, line: str) -> InputError:
+        if number == 1 and line.count("\0") > 1:  # a binary file, or UTF-16 that was decoded as something else
+            return self._encoding_error()
+        return self.error(number, "there is a NUL byte, which text does not hold. Remove it, or export the file again.")
+
+
+def find_separator(file: TextFile, *, rows_may_differ: bool = False) -> str | None:
+    """Return the separator that splits the most rows, or None if none splits any.
+
+    In a table, only rows of the most common width count. Baskets are rows that may differ in width.
+    """
+    lines = list(islice(file.lines(), SAMPLE_ROWS))
+    scores = {mark: _score(file.split_at(mark).split(lines), mark, rows_may_differ) for mark in SEPARATORS}
+    best = max(SEPARATORS, key=lambda mark: scores[mark])
+    return best if scores[best].share_of_rows else None
 
 
 class _SeparatorScore(NamedTuple):
     """How well a separator splits a text. Scores compare field by field, in this order."""
 
-    splits_rows: bool
-    share_of_usual_width: float
+    share_of_rows: float
     is_not_comma: bool  # commas also occur inside cells, so they lose a tie
     usual_width: int
 
 
-def read_text(path: Path, encoding: str) -> str:
-    """Return the text of a file, which may be gzipped."""
-    content = _read_bytes(path)
-    try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise InputError(f"encoding {encoding!r} is not known. Try utf-8, cp1252 or utf-16.") from None
-    except UnicodeError:
-        raise _wrong_encoding(path, encoding) from None
-    if "\0" in text:  # a binary file, or UTF-16 that was decoded as something else
-        raise _wrong_encoding(path, encoding)
-    return text.removeprefix(_BYTE_ORDER_MARK)
+def _score(rows: Iterator[list[str]], separator: str, rows_may_differ: bool) -> _SeparatorScore:
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):  # a quote that this separator leaves open; the rows before it are sample enough
+        widths.update(len(cells) for cells in rows if "".join(cells).strip())
+    rows_in_all = widths.total()
+    unsplit_rows = widths.pop(1, 0)
+    if not widths:
+        return _SeparatorScore(0, False, 1)
+    usual_width, rows_of_usual_width = widths.most_common(1)[0]
+    rows_that_count = rows_in_all - unsplit_rows if rows_may_differ else rows_of_usual_width
+    return _SeparatorScore(rows_that_count / rows_in_all, separator != ",", usual_width)
 
 
-def first_rows(text: str, separator: str) -> FirstRows:
-    """Split the first rows of a text."""
-    stream = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
-    reader = csv.reader(iter(stream.readline, ""), delimiter=separator, skipinitialspace=True)
-    rows = []
-    ends = []
-    try:
-        for row in islice(reader, SAMPLE_ROWS):
-            rows.append(row)
-            ends.append(stream.tell())
-    except csv.Error:  # a cell is past the reader's limit, and the rows before it are sample enough
-        pass
-    return FirstRows(rows, ends)
+def _has_irregular_cell(cells: pa.Array) -> bool:
+    characters = text_bytes(cells)
+    may_have = characters.min(initial=255) <= ord("\r") or (characters == ord('"')).any()
+    return bool(may_have and matching(cells, _ONLY_CSV_READS).any())
 
 
-def find_separator(text: str) -> str:
-    """Return the separator under which most rows agree on a width, the header among them."""
-    return max(SEPARATORS, key=lambda separator: _score_separator(text, separator))
+def _open_zip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir() and "__MACOSX" not in member.filename]
+        if len(members) != 1:
+            names = listing(member.filename for member in members) or "nothing"
+            raise InputError(f"{path.name} must hold one file, but holds {names}. Unpack it, and name the file.")
+        try:
+            return archive.open(members[0])
+        except RuntimeError:
+            raise InputError(f"{path.name} has a password or a rare compression. Unpack it first.") from None
 
 
-def count_widths(rows: list[list[str]]) -> Counter[int]:
-    """Count the rows that have each number of cells. Blank rows do not count."""
-    return Counter(len(row) for row in rows if any(cell.strip() for cell in row))
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
 
 
-def workbook_rows(path: Path, sheet: str | None) -> list[list[str]]:
-    """Return the cells of one sheet of a workbook: the named one, or else the only one with a table."""
-    if path.stat().st_size > MAX_WORKBOOK_BYTES:
-        raise InputError(f"{path.name} is past the limit of {MAX_WORKBOOK_BYTES >> 20} MB. Save it as CSV or Parquet.")
-    try:
-        workbook = CalamineWorkbook.from_path(str(path))
-        rows = _choose_sheet(path, workbook, sheet).to_python()
-    except CalamineError as error:
-        raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again, without a password."
-        ) from None
-    return [[spell(cell) for cell in row] for row in rows]
+def _read_whole(path: Path) -> bytes:
+    """Return the content of a packed file or a pipe."""
+    unpack = _UNPACKERS.get(path.suffix.lower())
+    content = io.BytesIO()
+    with unpack(path) if unpack else open(path, "rb") as stream:
+        while piece := stream.read(_READ_BYTES):
+            content.write(piece)
+            _check_bytes(path, content.tell())
+    return content.getvalue()
 
 
-def _read_bytes(path: Path) -> bytearray:
-    """Return the content of a file, unpacked if it is gzipped."""
-    _check_size(path, path.stat().st_size)
-    open_file = gzip.open if path.suffix.lower() == ".gz" else open
-    content = bytearray()
-    try:
-        with open_file(path, "rb") as stream:
-            while block := stream.read(_READ_BLOCK_BYTES):
-                content += block
-                _check_size(path, len(content))
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path.name} is not a whole gzip file ({error}). Download or pack it again.") from None
-    return content
-
-
-def _check_size(path: Path, size: int) -> None:
+def _check_bytes(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(f"{path.name} is past the limit of {MAX_BYTES >> 30} GB of text. Save it as Parquet.")
-
-
-def _wrong_encoding(path: Path, encoding: str) -> InputError:
-    return InputError(
-        f"{path.name} is not text in the encoding {encoding}. Save it as CSV UTF-8, or name its encoding: "
-        "--encoding cp1252 or --encoding utf-16 (encoding= in Python)."
-    )
-
-
-def _score_separator(text: str, separator: str) -> _SeparatorScore:
-    """Score a separator on the first rows. A decimal comma in every row splits them evenly too, but not the header."""
-    widths = count_widths(first_rows(text, separator).rows)
-    usual_width = 1
-    share = 0.0
-    if widths:
-        usual_width, rows_of_usual_width = widths.most_common(1)[0]
-        share = rows_of_usual_width / widths.total()
-    if widths.total() < _SHORT_FILE_ROWS:
-        share = round(share, 2)
-    return _SeparatorScore(usual_width > 1, share, separator != ",", usual_width)
-
-
-def _choose_sheet(path: Path, workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
-    if name is not None:
-        if name not in workbook.sheet_names:
-            raise InputError(f"{path.name} has no sheet {name!r}. Its sheets are {listing(workbook.sheet_names)}.")
-        return workbook.get_sheet_by_name(name, load_merged_cells=False)
-
-    sheets = [workbook.get_sheet_by_name(title, load_merged_cells=False) for title in workbook.sheet_names]
-    with_tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
-    if len(with_tables) > 1:
         raise InputError(
-            f"{path.name} has tables on the sheets {listing(sheet.name for sheet in with_tables)}. "
-            "Choose one with --sheet (sheet= in Python)."
+            f"{path.name} is past the limit of {MAX_BYTES >> 30} GB of text. "
+            "Save it as a folder of Parquet files, which is read in parts with Dask."
         )
-    return with_tables[0] if with_tables else sheets[0]

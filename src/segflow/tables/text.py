@@ -3,7 +3,7 @@
 Text is handled as its distinct values and a code for each row, so that string operations run once for each value.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ class Text:
 
     codes: np.ndarray
     values: pa.Array
+    known: dict[str, np.ndarray] = field(default_factory=dict)  # by kind: the number or date that a workbook holds
+    was_padded: bool = False  # some value had space around it
 
     @classmethod
     def of(cls, column: Any) -> "Text":
@@ -48,8 +50,17 @@ class Text:
             strings = strings.combine_chunks()
         return cls(codes, pc.utf8_trim_whitespace(strings))
 
+    @classmethod
+    def of_strings(cls, cells: pa.ChunkedArray) -> "Text":
+        """Factorize the text of a file's column."""
+        encoded = cells.dictionary_encode().combine_chunks()
+        values = pc.utf8_trim_whitespace(encoded.dictionary)
+        return cls(encoded.indices.to_numpy(), values, was_padded=not values.equals(encoded.dictionary))
+
     def counts(self) -> np.ndarray:
         """Count the rows that hold each value."""
+        if self.codes.min(initial=0) >= 0:
+            return np.bincount(self.codes, minlength=len(self.values))
         # Missing rows are shifted into a first bin, which is dropped.
         return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.values) + 1)[1:]
 
@@ -68,6 +79,11 @@ class Levels:
     names: pa.Array  # each level's most common spelling
     counts: np.ndarray  # each level's number of rows
     merged: int  # the number of spellings that were replaced by a more common one
+
+    @staticmethod
+    def would_merge(values: pa.Array) -> bool:
+        """Tell whether two values are spellings of one level."""
+        return len(pc.unique(_level_keys(values))) < len(values)
 
     @classmethod
     def of(cls, text: Text) -> "Levels":
@@ -124,6 +140,15 @@ def among(values: pa.Array, words: list[str]) -> np.ndarray:
 def matching(values: pa.Array, pattern: str) -> np.ndarray:
     """Tell which values match a regular expression."""
     return np.asarray(pc.match_substring_regex(values, pattern))
+
+
+def text_bytes(values: pa.Array) -> np.ndarray:
+    """Return the bytes of all values of a ``large_string`` array, end to end. Scanning them is very fast."""
+    _, offsets, content = values.buffers()
+    if content is None or not len(values):
+        return np.zeros(0, np.uint8)
+    starts = np.frombuffer(offsets, np.int64)
+    return np.frombuffer(content, np.uint8)[starts[values.offset] : starts[values.offset + len(values)]]
 
 
 def _level_keys(values: pa.Array) -> pa.Array:

@@ -1,0 +1,91 @@
+"""Work out what each invoice line is worth, from columns that the data confirms to be money."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from segflow.errors import InputError, listing
+from segflow.support import partitions
+from segflow.support.notes import Note
+from segflow.tables.line_columns import factorize_keys, read_measure
+from segflow.tables.names import name_words
+from segflow.tables.notes import LineValueColumns
+from segflow.tables.roles import Roles
+
+ROLES = ("quantity", "price", "amount", "currency")
+
+_PLAUSIBLE_RATIOS = (0.5, 2)  # of an amount to quantity times price, which discounts and taxes change
+_CONVERTED_WORDS = {"usd", "eur", "gbp", "base", "converted"}
+
+
+@dataclass(frozen=True)
+class Money:
+    """The columns from which a line's value comes. ``column`` holds unit prices, or the amounts of whole lines."""
+
+    column: Hashable
+    is_unit_price: bool
+    quantity: Hashable | None
+
+    @property
+    def note(self) -> Note:
+        return LineValueColumns(self.column, self.quantity if self.is_unit_price else None)
+
+    def values(self, lines: pd.DataFrame, notes: list[Note]) -> np.ndarray:
+        """Return each line's value, and append the notes of its columns to ``notes``."""
+        money = read_measure(lines, self.column, "numeric", notes)
+        units = np.ones(len(lines)) if self.quantity is None else read_measure(lines, self.quantity, "numeric", notes)
+        size = np.abs(money * units if self.is_unit_price else money)
+        # A return has a negative quantity, a negative sum of money or, in some systems, both.
+        is_return = (money < 0) | (units < 0)
+        return size * np.where(is_return, -1, 1)
+
+
+def find_money(lines: pd.DataFrame, roles: Roles) -> Money:
+    """Choose between the amount and the quantity times the price. The lines may be a Dask DataFrame."""
+    only_price_is_given = roles.is_given("price") and not roles.is_given("amount")
+    amount = None if only_price_is_given else roles.optional("amount")
+    quantity = roles.optional("quantity")
+    if amount is None:
+        money = Money(roles.needed("price"), True, quantity)
+    else:
+        money = Money(amount, False, quantity)
+        if not roles.is_given("amount") and roles.candidates("price"):
+            _confirm_amount(partitions.in_memory("lines", lines), money, roles.candidates("price")[0])
+    for currency in roles.candidates("currency"):
+        _check_one_currency(lines, currency, money.column)
+    return money
+
+
+def _confirm_amount(lines: pd.DataFrame, amount: Money, price: Hashable) -> None:
+    """Beside a price, "amount" may as well mean a number of units. It is money if it is about what the price gives."""
+    amounts = np.abs(amount.values(lines, []))
+    from_price = np.abs(Money(price, True, amount.quantity).values(lines, []))
+    are_comparable = (amounts > 0) & (from_price > 0)
+    if not are_comparable.any():
+        return
+    amounts = amounts[are_comparable]
+    ratios = amounts / from_price[are_comparable]
+    if amount.quantity is not None:
+        is_money = _PLAUSIBLE_RATIOS[0] <= np.median(ratios) <= _PLAUSIBLE_RATIOS[1]
+    else:
+        is_money = np.isclose(ratios, np.maximum(np.round(ratios), 1), rtol=0.01).mean() > 0.5
+    if not is_money:
+        raise InputError(
+            f"It is not clear from {amount.column!r} and {price!r} what a line is worth. If one of them is the line's "
+            "sum of money, name it with amount= (--amount). Otherwise name the number of units with quantity= and the "
+            "price of one with price= (--quantity, --price)."
+        )
+
+
+def _check_one_currency(lines: pd.DataFrame, currency: Hashable, money: Hashable) -> None:
+    """Refuse to add up several currencies, unless the name of the money's column says that it is converted."""
+    found = partitions.each_part(lines[[currency]], lambda part: factorize_keys(part[currency])[1])
+    currencies = sorted({str(name).upper() for names in found for name in names})
+    is_converted = set(name_words(money)) & (_CONVERTED_WORDS | {name.lower() for name in currencies})
+    if len(currencies) > 1 and not is_converted:
+        raise InputError(
+            f"{currency!r} shows that {money!r} mixes the currencies {listing(currencies)}. Keep the lines of one, or "
+            "convert them into a column with a name such as 'amount_usd', and give that as amount= (--amount)."
+        )
