@@ -168,4 +168,4 @@ def test_the_header_is_given_on_the_command_line(run, tmp_path):
     (tmp_path / "units.csv").write_text("group,spend\n,EUR\n" + "a,1\nb,2\na,3\n" * 5)
     assert "--header-row 1-2" in run("compare", "units.csv", "--by", "group")[2]
     found = run("compare", "units.csv", "--by", "g", "--header-row", "1-2", "--names", "g,x", "--json")[1]
-    assert (found["attributes"][0]["attribute"], found["baseline"]["size"]) == ("x", 10)
+    assert (found["attributes"][0]["attribute"], found["baseline"]["name"]) == ("x", "g = a")

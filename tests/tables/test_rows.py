@@ -111,7 +111,7 @@ def test_joined_files(read):
 )
 @pytest.mark.parametrize("rows_before", [0, 500])
 def test_quotes_in_any_block(read, monkeypatch, written, cell, rows_before):
-    monkeypatch.setattr(splitting, "_ARROW_BLOCK_BYTES", 256)
+    monkeypatch.setattr(splitting, "_PIECE_BYTES", 256)
     table = read("n,text\n" + "1,x\n" * rows_before + f"2,{written}\n" + "3,y\n" * 500)
     assert table["text"].tolist() == ["x"] * rows_before + [cell] + ["y"] * 500
 
@@ -128,7 +128,7 @@ def test_quotes_in_any_block(read, monkeypatch, written, cell, rows_before):
 )
 @pytest.mark.parametrize("rows_before", [1, 500])
 def test_a_broken_line_is_named(read, monkeypatch, rest, fault, rows_before):
-    monkeypatch.setattr(splitting, "_ARROW_BLOCK_BYTES", 256)
+    monkeypatch.setattr(splitting, "_PIECE_BYTES", 256)
     with pytest.raises(sf.InputError, match=f"line {rows_before + 2}: .*{fault}"):
         read("n,text\n" + "1,x\n" * rows_before + rest)
 
@@ -155,6 +155,6 @@ def test_the_limit_counts_the_cells_that_are_asked_for(read, monkeypatch):
 
 
 def test_running_out_of_memory_gives_advice(read, monkeypatch):
-    monkeypatch.setattr(raw_table, "collect", lambda *_: bytearray(2**60))
+    monkeypatch.setattr(raw_table.RawTable, "_keep_columns", lambda *_: bytearray(2**60))
     with pytest.raises(sf.InputError, match=r"does not fit in memory.*Parquet.*Dask"):
         read("a,b\n1,2\n")

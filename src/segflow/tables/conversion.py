@@ -30,18 +30,21 @@ def as_typed(cells: pa.ChunkedArray) -> TypedColumn:
     return TypedColumn(_strings(text.values, text.codes), [])
 
 
+def of_plain_numbers(name: Hashable, column: plain.PlainNumbers, rows: slice | np.ndarray) -> TypedColumn:
+    """Finish a column that was converted while it was read."""
+    note = ReadAsNumbers(name, numbers.DECIMAL_POINT, False, False, column.placeholders)
+    return TypedColumn(column.values(rows), [note] if column.placeholders else [])
+
+
 def convert(name: Hashable, cells: pa.ChunkedArray, stored: list[Any] | None, style: Style) -> TypedColumn:
     """Convert a column to numbers or dates if it holds them. ``stored`` holds the values of a workbook's cells."""
     if stored is not None:
-        return _from_text(name, cells, _with_stored_values(cells, stored), style)
-    if found := plain.read_numbers(name, cells, style):
-        notes: list[Note] = []
-        if found.placeholders:
-            notes.append(ReadAsNumbers(name, numbers.DECIMAL_POINT, False, False, found.placeholders))
-        return TypedColumn(_integers_if_whole(found.values), notes)
+        return _from_text(name, _with_stored_values(cells, stored), style)
     if (moments := plain.read_dates(cells)) is not None:
         return TypedColumn(moments, [])
-    return _from_text(name, cells, Text.of_strings(cells), style)
+    if plain.is_clean_text(name, cells):
+        return TypedColumn(cells.to_pandas(), [])
+    return _from_text(name, Text.of_strings(cells), style)
 
 
 def _with_stored_values(cells: pa.ChunkedArray, stored: list[Any]) -> Text:
@@ -60,27 +63,26 @@ def _with_stored_values(cells: pa.ChunkedArray, stored: list[Any]) -> Text:
     return Text(codes, spelled.values.take(spelled.codes[first_rows]), known)
 
 
-def _from_text(name: Hashable, cells: pa.ChunkedArray, text: Text, style: Style) -> TypedColumn:
+def _from_text(name: Hashable, text: Text, style: Style) -> TypedColumn:
     parsed = parse(name, text, style)
     if parsed.kind == "numeric":
-        return TypedColumn(_integers_if_whole(parsed.values[text.codes]), parsed.notes)
+        return TypedColumn(numbers.integers_if_whole(parsed.values[text.codes]), parsed.notes)
     if parsed.kind == "date":
         return TypedColumn(parsed.values[text.codes], parsed.notes)
 
     # Spellings are merged only in what may be categories: aB1 and Ab1 may be two customers.
-    may_be_categories = len(text.values) <= max(len(text.codes) / 2, _FEW_DISTINCT_VALUES) and not is_key(name)
-    notes = [] if is_key(name) else parsed.notes
+    if is_key(name):
+        return TypedColumn(_unmerged_strings(text), [])
+    if len(text.values) > max(len(text.codes) / 2, _FEW_DISTINCT_VALUES):
+        return TypedColumn(_unmerged_strings(text), parsed.notes)
+    levels = Levels.of(text)
+    return TypedColumn(_strings(levels.names, levels.codes), parsed.notes + merged_spellings(name, levels.merged))
+
+
+def _unmerged_strings(text: Text) -> pd.Series:
+    """Return each row's text in its own spelling. Words such as "n/a" become missing."""
     is_missing = among(lowered(text.values), MISSING_IN_ANY_COLUMN)
-    if may_be_categories and Levels.would_merge(text.values.filter(~is_missing)):
-        levels = Levels.of(text)
-        return TypedColumn(_strings(levels.names, levels.codes), notes + merged_spellings(name, levels.merged))
-    if text.was_padded or is_missing.any() or text.known:
-        return TypedColumn(_strings(text.values, np.where(is_missing[text.codes], -1, text.codes)), notes)
-    return TypedColumn(cells.to_pandas(), notes)  # no cell changes, so none is copied
-
-
-def _integers_if_whole(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.int64) if values.dtype.kind == "f" and numbers.are_exact_integers(values) else values
+    return _strings(text.values, np.where(is_missing[text.codes], -1, text.codes))
 
 
 def _strings(values: pa.Array, codes: np.ndarray) -> pd.Series:

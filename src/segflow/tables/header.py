@@ -153,7 +153,7 @@ class _TopRows:
         """Tell whether a row has figures wherever the next one has, or if most of its cells recur in their columns."""
         if self._has_figures_of_data(row):
             return not below or self._figures(row) >= self._figures(below[0])
-        others = [other for other in below if not self._repeats(other, row)]
+        others = [other for other in below[:_MAX_HEADER_CANDIDATES] if not self._repeats(other, row)]
         recurring = [
             column
             for column in self.filled[row]

@@ -95,6 +95,10 @@ def are_exact_integers(values: np.ndarray) -> bool:
     return bool((values == np.round(values)).all() and (np.abs(values) < EXACT_INTEGER_LIMIT).all())
 
 
+def integers_if_whole(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.int64) if are_exact_integers(values) else values
+
+
 def currencies(values: pa.Array) -> list[str]:
     """List the currency signs in use."""
     signs = pc.struct_field(pc.extract_regex(values, rf"(?P<sign>{_CURRENCY})"), "sign")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
+from segflow.tables.header import is_figure
 from segflow.tables.read import FileTable
 from segflow.tables.roles import candidates
 from segflow.tables.source import Source
@@ -22,6 +23,8 @@ def looks_one_hot(source: Source) -> bool:
     for position, header in enumerate(rows[:_SEARCH_ROWS]):
         body = [row for row in rows[position + 1 :] if row != header]
         has_names = len(header) > 1 and all(cell not in marks for cell in header[1:])
+        if position and any(map(is_figure, header)):  # item codes may be numbers, but then nothing stands above them
+            return False
         if has_names and body and all(len(row) == len(header) and marks.issuperset(row[1:]) for row in body):
             return any(cell in ("0", "0.0", "1", "1.0", "true", "t", "yes", "x") for row in body for cell in row[1:])
     return False

@@ -32,7 +32,7 @@ _MAX_SHARE_IF_KIND_IS_GIVEN = 0.5
 _NEAR_MISS_SHARE = 0.2
 
 # A digit comes early in a number or a date, or after the name of a day or a month.
-_MAY_BE_NUMBER_OR_DATE = (
+MAY_BE_NUMBER_OR_DATE = (
     r"^.{0,4}\d|^\W*\w{0,3}\W+\d|^(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|ju|aug|sep|oct|nov|dec).*\d"
 )
 _ORDER_MATTERS = r"^\d\d?\D\d"
@@ -187,7 +187,7 @@ def _infer_kind(name: Hashable, cells: _FilledCells, style: Style) -> Parsed:
     """Try numbers and then dates, and leave the column as text if it is neither."""
     sample = cells.most_common(_SAMPLE_VALUES)
     notes: list[Note] = []
-    if not matching(sample, _MAY_BE_NUMBER_OR_DATE).any():
+    if not matching(sample, MAY_BE_NUMBER_OR_DATE).any():
         return Parsed("text", np.zeros(0), style, notes)
     for kind in CONTENT_NAMES:
         if _fits_any(_read(sample, kind, style)).mean() < _MIN_SAMPLE_FIT:

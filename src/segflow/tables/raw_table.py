@@ -4,7 +4,8 @@ The file passes by in blocks, so a column that was not asked for takes no memory
 """
 
 from collections import deque
-from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ import pyarrow.compute as pc
 
 from segflow.errors import InputError
 from segflow.tables.header import FIGURE, Header
+from segflow.tables.plain import PlainNumbers
 from segflow.tables.source import Block, Source
-from segflow.tables.text import MISSING_AMONG_NUMBERS, among, matching, text_bytes
+from segflow.tables.text import MISSING_AMONG_NUMBERS, among, first_bytes, matching, text_bytes
 
 LABEL_COLUMNS = 3
 """The label of a total is in one of this many first columns."""
@@ -23,93 +25,79 @@ _FOOT_ROWS = 12  # remarks are expected among this many last rows that are not e
 _PADDING = ' \t\u00a0\x1a\ufeff"'  # \x1a ends a DOS file, and a byte-order mark starts each of several joined files
 
 # A cell that only draws a line, such as "-----", counts as blank.
-_BLANK_CELLS = ["", *(mark * length for mark in "-=_" for length in range(1, 30))]
+_RULE_MARKS = "-=_"
+_BLANK_CELLS = ["", *(mark * length for mark in _RULE_MARKS for length in range(1, 30))]
 
 
-@dataclass
 class RawTable:
-    """The rows below a header. Rows are numbered from 0, and ``lines`` holds the line of each."""
+    """The rows below a header, numbered from 0, and the columns at some positions.
 
-    source: Source
-    header: Header
-    lines: np.ndarray
-    is_empty: np.ndarray
-    repeats_header: np.ndarray
-    is_short: np.ndarray
-    columns: dict[int, pa.ChunkedArray]
-    summaries: dict[int, list[str]]  # the cells of each row that holds a word such as "total", and otherwise figures
-    foot: dict[int, list[str]]  # the cells of the last rows that are not empty
+    The columns in ``numbers`` are converted while they are read. One that turns out to hold more than plain numbers is
+    dropped from there, and :meth:`load` reads its text.
+    """
 
-    @property
-    def width(self) -> int:
-        return len(self.header.titles)
+    def __init__(
+        self, source: Source, header: Header, positions: list[int], numbers: dict[int, PlainNumbers] | None = None
+    ) -> None:
+        self.source, self.header = source, header
+        self.width = len(header.titles)
+        self.numbers = dict(numbers or {})
+        self.row_count = 0
+        self.empty_rows: list[int] = []
+        self.repeated_headers: list[int] = []
+        self.short_rows: list[int] = []
+        self.summaries: dict[int, list[str]] = {}  # the rows with a word such as "total", and otherwise figures
+        self._last_filled: deque[tuple[int, Block, int]] = deque(maxlen=_FOOT_ROWS)
+        self._chunks: dict[int, list[pa.Array]] = {k: [] for k in positions if k not in self.numbers}
+        # The rows from which on the line is ahead of the row by another offset, as after a cell of several lines.
+        self._offset_rows: list[int] = []
+        self._offsets: list[int] = []
+
+        source.check_size(len(positions))
+        for block in source.blocks(header.last_line, self.width, max(len(positions), 1) / self.width):
+            self._keep_columns(block)
+            self._mark_rows(block)
+            self.row_count += len(block.lines)
+
+    @cached_property
+    def foot(self) -> dict[int, list[str]]:
+        """The cells of the last rows that are not empty."""
+        return {row: [cells[k].as_py().strip() for cells in block.columns] for row, block, k in self._last_filled}
 
     def load(self, positions: list[int]) -> dict[int, pa.ChunkedArray]:
-        """Return some columns. The file is read again if one of them was not collected."""
-        absent = [position for position in positions if position not in self.columns]
-        return self.columns | (collect(self.source, self.header, absent).columns if absent else {})
+        """Return the text of some columns. The file is read again if that of one was not kept."""
+        absent = [position for position in positions if position not in self._chunks]
+        chunks = self._chunks | (RawTable(self.source, self.header, absent)._chunks if absent else {})
+        return {position: pa.chunked_array(chunks[position]) for position in positions}
+
+    def lines(self, rows: Any) -> Any:
+        """Return the line of a row, or of each of an array of rows."""
+        return rows + np.take(self._offsets, np.searchsorted(self._offset_rows, rows, side="right") - 1)
 
     def error(self, row: int, fault: str) -> InputError:
-        return self.source.error(int(self.lines[row]), fault)
+        return self.source.error(self.lines(row), fault)
 
+    def _keep_columns(self, block: Block) -> None:
+        for position, chunks in self._chunks.items():
+            chunks.append(block.columns[position])
+        self.numbers = {k: column for k, column in self.numbers.items() if column.add(block.columns[k])}
 
-@dataclass
-class _Marks:
-    """What the blocks so far have shown."""
+    def _mark_rows(self, block: Block) -> None:
+        start = self.row_count
+        rows = np.arange(start, start + len(block.lines))
+        offsets = block.lines - rows
+        is_new_offset = np.diff(offsets, prepend=-1) != 0
+        self._offset_rows += rows[is_new_offset].tolist()
+        self._offsets += offsets[is_new_offset].tolist()
 
-    lines: list[np.ndarray] = field(default_factory=list)
-    empty_rows: list[np.ndarray] = field(default_factory=list)
-    repeated_headers: list[np.ndarray] = field(default_factory=list)
-    short_lines: list[int] = field(default_factory=list)
-    summaries: dict[int, list[str]] = field(default_factory=dict)
-    foot: deque[tuple[int, Block, int]] = field(default_factory=lambda: deque(maxlen=_FOOT_ROWS))
-    rows: int = 0
-
-    def add(self, source: Source, block: Block, titles: list[str]) -> None:
-        empty, repeated = _empty_rows_and_headers(source, block, titles)
-        self.lines.append(block.lines)
-        self.empty_rows.append(self.rows + empty)
-        self.repeated_headers.append(self.rows + repeated)
-        self.short_lines += block.short_lines
+        empty, repeated = _empty_rows_and_headers(self.source, block, self.header.titles)
+        self.empty_rows += rows[empty].tolist()
+        self.repeated_headers += rows[repeated].tolist()
+        self.short_rows += rows[np.isin(block.lines, block.short_lines)].tolist()
         summaries = _summary_rows(block)
-        self.summaries.update(zip((self.rows + summaries).tolist(), _cells(block, summaries), strict=True))
-        last_filled = np.delete(np.arange(len(block.lines)), empty)[-_FOOT_ROWS:]
-        self.foot.extend((self.rows + row, block, row) for row in last_filled.tolist())
-        self.rows += len(block.lines)
-
-    def mask(self, rows: list[np.ndarray]) -> np.ndarray:
-        is_marked = np.zeros(self.rows, bool)
-        is_marked[np.concatenate(rows)] = True
-        return is_marked
-
-
-def collect(source: Source, header: Header, positions: list[int]) -> RawTable:
-    """Read the rows below the header, and keep the columns at some positions."""
-    source.check_size(len(positions))
-    chunks: dict[int, list[pa.Array]] = {position: [] for position in positions}
-    marks = _Marks()
-    for block in source.blocks(header.last_line, len(header.titles)):
-        marks.add(source, block, header.titles)
-        for position in positions:
-            chunks[position].append(block.columns[position])
-    if not marks.rows:
-        raise InputError(f"{source.name} has a header but no rows of data.")
-
-    lines = np.concatenate(marks.lines)
-    return RawTable(
-        source,
-        header,
-        lines,
-        is_empty=marks.mask(marks.empty_rows),
-        repeats_header=marks.mask(marks.repeated_headers),
-        is_short=marks.mask([np.searchsorted(lines, marks.short_lines)]),
-        columns={position: pa.chunked_array(parts) for position, parts in chunks.items()},
-        summaries=marks.summaries,
-        foot={
-            row: [cells[row_in_block].as_py().strip() for cells in block.columns]
-            for row, block, row_in_block in marks.foot
-        },
-    )
+        self.summaries.update(zip(rows[summaries].tolist(), _cells(block, summaries), strict=True))
+        last_filled = np.setdiff1d(rows[-_FOOT_ROWS - len(empty) :], rows[empty])[-_FOOT_ROWS:]
+        self._last_filled.extend((row, block, row - start) for row in last_filled.tolist())
 
 
 def _cells(block: Block, rows: np.ndarray) -> list[list[str]]:
@@ -126,7 +114,12 @@ def _bare(cells: pa.Array) -> pa.Array:
 def _empty_rows_and_headers(source: Source, block: Block, titles: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Find the rows whose cells are all blank, and those that repeat the titles. In one column, a title may be data."""
     titles = [title.lower() for title in titles]
-    rows = np.flatnonzero(among(_bare(block.columns[0]), _BLANK_CELLS + titles))
+    initials = "".join(title[:1] for title in titles) + _PADDING + _RULE_MARKS + "\0"
+    may_start = np.zeros(256, bool)
+    may_start[list((initials + initials.upper()).encode())] = True
+    rows = np.flatnonzero(may_start[first_bytes(block.columns[0])])  # a quick first sieve
+    if len(rows):
+        rows = rows[among(_bare(block.columns[0].take(rows)), _BLANK_CELLS + titles)]
     is_empty = np.ones(len(rows), bool)
     is_header = np.full(len(rows), len(titles) > 1)
     holds_only_titles = is_header.copy()
@@ -151,7 +144,9 @@ def _summary_rows(block: Block) -> np.ndarray:
     is_labeled = np.zeros(len(block.lines), bool)
     for cells in block.columns[:LABEL_COLUMNS]:
         all_text = text_bytes(cells).tobytes().lower()
-        if any(word.encode() in all_text for word in _SUMMARY_WORDS):
+        # Single letters are found far faster than words, and rule out most columns.
+        words = [word for word in map(str.encode, _SUMMARY_WORDS) if all(letter in all_text for letter in word)]
+        if any(word in all_text for word in words):
             is_labeled |= matching(cells, rf"(?i)\b(sub)?({'|'.join(_SUMMARY_WORDS)})")
     rows = np.flatnonzero(is_labeled)
     if not len(rows):

@@ -11,8 +11,8 @@ import pandas as pd
 from segflow.errors import InputError
 from segflow.support.notes import Note, worded
 from segflow.support.threads import LONG, each
-from segflow.tables import conversion, raw_table
-from segflow.tables.header import find_header
+from segflow.tables import conversion
+from segflow.tables.header import Header, find_header
 from segflow.tables.names import find_column, similar_column
 from segflow.tables.non_data_rows import find_data_rows
 from segflow.tables.notes import RenamedColumn
@@ -20,6 +20,8 @@ from segflow.tables.opening import check_cells, opening
 from segflow.tables.options import ReadOptions
 from segflow.tables.parquet import is_parquet, read_parquet
 from segflow.tables.parsing import CellError, Style
+from segflow.tables.plain import PlainNumbers
+from segflow.tables.raw_table import RawTable
 from segflow.tables.source import Source
 from segflow.tables.splitting import TextFile, find_separator
 from segflow.tables.workbook import WORKBOOKS, Sheet
@@ -117,37 +119,55 @@ def table_from(source: Source, choose: ColumnChooser, options: ReadOptions) -> F
     check_cells(source.name, 0, len(header.titles))
     position_of: dict[Any, int] = {name: position for position, name in enumerate(header.names)}
     names, kept_as_typed = choose(list(position_of))
-    raw = raw_table.collect(source, header, [position_of[name] for name in names])
-    is_data, row_notes = find_data_rows(raw)
-    if not is_data.any():
-        raise InputError(f"{source.name} has a header but no rows of data.")
-    lines = raw.lines[is_data]
     # Spreadsheets separate cells with semicolons in the countries that write a decimal comma.
     style = Style(options.decimal, options.dayfirst, comma_is_common=source.separator == ";", is_binding=True)
+    to_convert = {position_of[name]: name for name in names if name not in kept_as_typed}
+    raw = RawTable(
+        source, header, [position_of[name] for name in names], _plain_numbers(source, header, to_convert, style)
+    )
+    is_data, row_notes = find_data_rows(raw)
+    row_count = int(is_data.sum())
+    if not row_count:
+        raise InputError(f"{source.name} has a header but no rows of data.")
+    rows = slice(row_count) if is_data[:row_count].all() else is_data  # a slice copies nothing
+    texts = raw.load([position_of[name] for name in names if position_of[name] not in raw.numbers])
+
+    def line_of(row: Any) -> Any:
+        return raw.lines(np.flatnonzero(is_data)[row])
 
     def convert(name: Hashable) -> conversion.TypedColumn:
-        cells = _data_cells(raw.columns.pop(position_of[name]), is_data, len(lines))
+        position = position_of[name]
+        if position in raw.numbers:
+            return conversion.of_plain_numbers(name, raw.numbers[position], rows)
+        cells = texts[position][rows] if isinstance(rows, slice) else texts[position].filter(rows)
         if name in kept_as_typed:
             return conversion.as_typed(cells)
+        stored = source.stored_values(position, line_of(slice(None))) if source.has_types else None
         try:
-            return conversion.convert(name, cells, source.stored_values(position_of[name], lines), style)
+            return conversion.convert(name, cells, stored, style)
         except CellError as error:
-            raise source.error(int(lines[error.row]), str(error)) from None
+            raise source.error(line_of(error.row), str(error)) from None
 
     columns, column_notes = {}, []
-    for name, column in zip(names, each(convert, names, threaded=len(lines) > LONG), strict=True):
+    for name, column in zip(names, each(convert, names, threaded=row_count > LONG), strict=True):
         title = header.titles[position_of[name]]
         if title or not pd.isna(column.cells).all():
             columns[name] = column.cells
             column_notes += _note_on_name(name, title, position_of[name]) + column.notes
     table = pd.DataFrame(columns, copy=False)
     table.attrs["notes"] = worded(header.notes + row_notes + column_notes)
-    return FileTable(table, lambda row: f"{source.name}, {source.unit} {lines[row]}")
+    return FileTable(table, lambda row: f"{source.name}, {source.unit} {line_of(row)}")
 
 
-def _data_cells(cells: Any, is_data: np.ndarray, count: int) -> Any:
-    """Select the cells of the rows that hold data. If the others all come last, nothing is copied."""
-    return cells[:count] if is_data[:count].all() else cells.filter(is_data)
+def _plain_numbers(source: Source, header: Header, names: dict[int, Hashable], style: Style) -> dict[int, PlainNumbers]:
+    """Start converting those of the columns whose first cells are plain numbers."""
+    if source.has_types:
+        return {}
+    first_rows = [
+        row.cells for row in source.top if row.line > header.last_line and len(row.cells) == len(header.titles)
+    ]
+    started = {k: PlainNumbers.for_column(name, [row[k] for row in first_rows], style) for k, name in names.items()}
+    return {position: column for position, column in started.items() if column is not None}
 
 
 def _note_on_name(name: Hashable, title: str, position: int) -> list[Note]:

@@ -1,5 +1,6 @@
 """What a text file and a sheet of a workbook have in common: numbered rows of cells."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
@@ -43,6 +44,7 @@ class Source(ABC):
     name: str
     unit: str  # what the file's owner calls a row of it: "line" or "row"
     separator: str | None = None
+    has_types = False
 
     @abstractmethod
     def rows(self, after: int = 0) -> Iterator[Row]:
@@ -52,19 +54,22 @@ class Source(ABC):
     def check_size(self, columns: int) -> None:
         """Refuse to read this many columns, if they hold too many cells."""
 
-    def stored_values(self, column: int, lines: np.ndarray) -> list[object] | None:
-        """Return some cells of a column with the types that the file gives them, or None if it gives none."""
-        return None
+    def stored_values(self, column: int, lines: np.ndarray) -> list[object]:
+        """Return some cells of a column with their types, if the file ``has_types``."""
+        raise NotImplementedError
 
     @cached_property
     def top(self) -> list[Row]:
         """The first rows."""
         return list(islice(self.rows(), SAMPLE_ROWS))
 
-    def blocks(self, after: int, width: int) -> Iterator[Block]:
-        """Yield the rows that follow a line, in blocks of ``width`` columns."""
+    def blocks(self, after: int, width: int, kept_share: float = 1) -> Iterator[Block]:
+        """Yield the rows that follow a line, in blocks of ``width`` columns.
+
+        Large blocks are faster. A caller that keeps only a share of the columns gets smaller ones, to save memory.
+        """
         rows = self.rows(after)
-        while some_rows := list(islice(rows, _CELLS_IN_BLOCK // width)):
+        while some_rows := list(islice(rows, math.ceil(kept_share * _CELLS_IN_BLOCK / width))):
             yield self._block(some_rows, width)
 
     def error(self, line: int, fault: str) -> InputError:
@@ -93,4 +98,4 @@ class Source(ABC):
             cells += (row.cells + [""] * width)[:width]
         by_row = pa.array(cells, pa.large_string())
         columns = [by_row.take(np.arange(column, len(cells), width)) for column in range(width)]
-        return Block(np.array([row.line for row in rows]), columns, short_lines)
+        return Block(np.array([row.line for row in rows], np.uint32), columns, short_lines)

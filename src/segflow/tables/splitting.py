@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from segflow.errors import InputError, listing
+from segflow.support.threads import ahead
 from segflow.tables.opening import MAX_CELLS, check_cells
 from segflow.tables.source import SAMPLE_ROWS, Block, Row, Source
 from segflow.tables.text import matching, text_bytes
@@ -35,12 +37,9 @@ SEPARATORS = ",\t;|"
 
 _BYTE_ORDER_MARK = "\ufeff"
 _READ_BYTES = 2**24  # a file is unpacked in pieces, so that the limit applies before memory runs out
-_ARROW_BLOCK_BYTES = 2**20
-_ONLY_CSV_READS = r'[\x00\r\n]|^ +"'  # a cell with a NUL, a line break, or a space before its opening quote
-
-
-class _IrregularCell(Exception):
-    """Arrow might split a block in another way than ``csv`` does."""
+_PIECE_BYTES = 2**22  # Arrow splits this much at a time
+_SMALLEST_PIECE_SHARE = 1 / 8
+_ONLY_CSV_READS = r'[\r\n]|^ +"'  # a cell with a line break, or with a space before its opening quote
 
 
 class TextFile(Source):
@@ -105,14 +104,19 @@ class TextFile(Source):
         """Split lines at this file's separator."""
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
 
-    def blocks(self, after: int, width: int) -> Iterator[Block]:
-        try:
-            for columns in self._arrow_blocks(after, width):
+    def blocks(self, after: int, width: int, kept_share: float = 1) -> Iterator[Block]:
+        is_utf8 = codecs.lookup(self._encoding).name in ("utf-8", "utf-8-sig")
+        if is_utf8 and self.separator != " ":  # csv takes a run of spaces as one separator, and Arrow does not
+            pieces = self._pieces(after, int(_PIECE_BYTES * max(kept_share**2, _SMALLEST_PIECE_SHARE)))
+            for columns in ahead(partial(_split_regular_lines, self.separator, width), pieces):
+                if columns is None:
+                    break
                 rows = len(columns[0])
-                yield Block(np.arange(after + 1, after + rows + 1), columns, [])
+                yield Block(np.arange(after + 1, after + rows + 1, dtype=np.uint32), columns, [])
                 after += rows
-        except (pa.ArrowInvalid, _IrregularCell):
-            yield from super().blocks(after, width)
+            else:
+                return
+        yield from super().blocks(after, width, kept_share)
 
     def check_size(self, columns: int) -> None:
         size = self._path.stat().st_size if self._content is None else len(self._content)
@@ -122,22 +126,14 @@ class TextFile(Source):
     def _open(self) -> Any:
         return open(self._path, "rb") if self._content is None else io.BytesIO(self._content)
 
-    def _arrow_blocks(self, after: int, width: int) -> Iterator[list[pa.Array]]:
-        """Yield blocks of lines as columns, and raise at the first block in which a line may not be one whole row."""
-        is_utf8 = codecs.lookup(self._encoding).name in ("utf-8", "utf-8-sig")
-        if not is_utf8 or self.separator == " ":  # csv takes a run of spaces as one separator
-            raise _IrregularCell
-        names = [str(position) for position in range(width)]
-        with pyarrow.csv.open_csv(
-            pa.OSFile(str(self._path)) if self._content is None else pa.py_buffer(self._content),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=after, block_size=_ARROW_BLOCK_BYTES),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ) as reader:
-            for batch in reader:
-                if any(map(_has_irregular_cell, batch.columns)):
-                    raise _IrregularCell
-                yield batch.columns
+    def _pieces(self, after: int, size: int) -> Iterator[bytes]:
+        """Yield the bytes that follow a line, in pieces of whole lines."""
+        with io.TextIOWrapper(self._open(), "latin-1", newline="") as stream:  # a character for each byte
+            start = sum(map(len, islice(stream, after)))
+        with self._open() as file:
+            file.seek(start)
+            while piece := file.read(size):
+                yield piece + file.readline()
 
     def _check_quotes(self, lines: list[str]) -> None:
         """Raise ``csv.Error`` unless lines that a quote joins into one row were meant to be one."""
@@ -192,7 +188,27 @@ def _score(rows: Iterator[list[str]], separator: str, rows_may_differ: bool) -> 
     return _SeparatorScore(rows_that_count / rows_in_all, separator != ",", usual_width)
 
 
-def _has_irregular_cell(cells: pa.Array) -> bool:
+def _split_regular_lines(separator: str, width: int, piece: bytes) -> list[pa.Array] | None:
+    """Split lines into columns with Arrow. Return None if a line may not be one whole row."""
+    if b"\0" in piece:
+        return None
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(piece),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(piece)),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=not piece.isascii()
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
+    return None if b'"' in piece and any(map(_has_irregular_quote, columns)) else columns
+
+
+def _has_irregular_quote(cells: pa.Array) -> bool:
     characters = text_bytes(cells)
     may_have = characters.min(initial=255) <= ord("\r") or (characters == ord('"')).any()
     return bool(may_have and matching(cells, _ONLY_CSV_READS).any())

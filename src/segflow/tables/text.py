@@ -30,7 +30,6 @@ class Text:
     codes: np.ndarray
     values: pa.Array
     known: dict[str, np.ndarray] = field(default_factory=dict)  # by kind: the number or date that a workbook holds
-    was_padded: bool = False  # some value had space around it
 
     @classmethod
     def of(cls, column: Any) -> "Text":
@@ -54,8 +53,7 @@ class Text:
     def of_strings(cls, cells: pa.ChunkedArray) -> "Text":
         """Factorize the text of a file's column."""
         encoded = cells.dictionary_encode().combine_chunks()
-        values = pc.utf8_trim_whitespace(encoded.dictionary)
-        return cls(encoded.indices.to_numpy(), values, was_padded=not values.equals(encoded.dictionary))
+        return cls(encoded.indices.to_numpy(), pc.utf8_trim_whitespace(encoded.dictionary))
 
     def counts(self) -> np.ndarray:
         """Count the rows that hold each value."""
@@ -149,6 +147,15 @@ def text_bytes(values: pa.Array) -> np.ndarray:
         return np.zeros(0, np.uint8)
     starts = np.frombuffer(offsets, np.int64)
     return np.frombuffer(content, np.uint8)[starts[values.offset] : starts[values.offset + len(values)]]
+
+
+def first_bytes(values: pa.Array) -> np.ndarray:
+    """Return the first byte of each value of a ``large_string`` array, and 0 for an empty value."""
+    starts = np.frombuffer(values.buffers()[1], np.int64)[values.offset : values.offset + len(values) + 1]
+    content = text_bytes(values)
+    if not len(content):
+        return np.zeros(len(values), np.uint8)
+    return content.take(starts[:-1] - starts[0], mode="clip") * (starts[1:] > starts[:-1])
 
 
 def _level_keys(values: pa.Array) -> pa.Array:

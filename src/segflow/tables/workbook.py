@@ -32,6 +32,7 @@ class Sheet(Source):
     """The named sheet of a workbook, or else the only visible one with a table."""
 
     unit = "row"
+    has_types = True
 
     def __init__(self, path: Path, sheet_name: str | None) -> None:
         self.name = path.name
