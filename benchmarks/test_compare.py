@@ -49,3 +49,23 @@ def test_read_table(race, tmp_path, rows):
     segment(rows, seed=0).round(2).to_csv(path, index=False)
     ours = race.ours("Reading", f"CSV, {rows:,} rows, 20 columns", lambda: sf.read_table(path))
     pd.testing.assert_frame_equal(race.peer("pandas.read_csv", lambda: pd.read_csv(path)), ours)
+
+
+def test_read_mixed_table(race, tmp_path):
+    path = tmp_path / "customers.csv"
+    sf.datasets.customers(500_000).to_csv(path, index=False)
+    ours = race.ours("Reading", "CSV, 500,000 customers with identifiers and dates", lambda: sf.read_table(path))
+    theirs = race.peer("pandas.read_csv", lambda: pd.read_csv(path, parse_dates=["joined"]))
+    pd.testing.assert_frame_equal(theirs, ours, check_dtype=False)
+
+
+@pytest.mark.parametrize("rows", [500_000, pytest.param(2_500_000, marks=pytest.mark.large)])
+def test_read_two_columns(race, tmp_path, rows):
+    path, columns = tmp_path / "table.csv", ["x3", "c5"]
+    segment(rows, seed=0).round(2).to_csv(path, index=False)
+    ours = race.ours("Reading", f"CSV, {rows:,} rows, 2 of 20 columns", lambda: sf.read_table(path, columns=columns))
+    pd.testing.assert_frame_equal(race.peer("pandas.read_csv", lambda: pd.read_csv(path, usecols=columns)), ours)
+    setup = "import pandas as pd; from segflow import read_table"
+    our_run = fresh(setup, f"read_table({str(path)!r}, columns={columns})")
+    their_run = fresh(setup, f"pd.read_csv({str(path)!r}, usecols={columns})")
+    race.note("Peak memory", f"{our_run.peak_memory:.0f} MB against {their_run.peak_memory:.0f} MB")

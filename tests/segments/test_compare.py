@@ -103,7 +103,7 @@ def test_hundreds_of_rare_levels_are_pooled_unless_they_differ():
         lambda table: table.astype(object),
         lambda table: table.astype(str),
         lambda table: table.astype({"channel": "category", "region": "category"}),
-        lambda table: table.assign(joined=table["joined"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+        lambda table: table.assign(joined=table["joined"].dt.tz_localize("Asia/Tokyo")),
         lambda table: table.assign(joined=table["joined"].dt.date, age=table["age"].map(decimal.Decimal)),
         lambda table: table.assign(joined=table["joined"].dt.strftime("%d %b %Y")),
         lambda table: table.assign(

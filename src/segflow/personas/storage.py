@@ -137,7 +137,7 @@ def _dump_column(column: Column) -> dict[str, Any]:
             "decimal": style.decimal,
             "dayfirst": style.dayfirst,
             "comma_is_common": style.comma_is_common,
-            "in_utc": style.in_utc,
+            **({} if style.in_utc else {"in_utc": False}),
         },
         "reason": "",  # the format has a place for why a column is skipped, which a clustered one never is
         "notes": worded(column.notes),
