@@ -34,6 +34,9 @@ if TYPE_CHECKING:
     from segflow.reports.plotting import plot as plot
     from segflow.segments.compare import compare as compare
     from segflow.segments.compare import compare_groups as compare_groups
+    from segflow.segments.matching.match import match as match
+    from segflow.segments.matching.result import Match as Match
+    from segflow.segments.pockets import pockets as pockets
     from segflow.segments.result import Comparison as Comparison
     from segflow.segments.result import GroupComparison as GroupComparison
     from segflow.solver.options import SolverOptions as SolverOptions
@@ -65,6 +68,9 @@ _HOMES = {
     "reports.page": ["write_report"],
     "reports.plotting": ["plot"],
     "segments.compare": ["compare", "compare_groups"],
+    "segments.matching.match": ["match"],
+    "segments.matching.result": ["Match"],
+    "segments.pockets": ["pockets"],
     "segments.result": ["Comparison", "GroupComparison"],
     "solver.options": ["SolverOptions"],
     "solver.solution": ["Solution"],

@@ -16,7 +16,7 @@ from segflow.segments.counts import Counts
 from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM
 from segflow.segments.profile import Profile
 from segflow.segments.scores import score_pairs
-from segflow.segments.sentences import summary
+from segflow.segments.sentences import Wording, summary
 from segflow.segments.settings import Method
 
 ABOVE, BELOW = 1, -1
@@ -96,7 +96,7 @@ def _portrait(scored: Mapping[Hashable, tuple[Profile, Any]], clustered: Collect
     traits = {name: _trait(name, profile) for name, (profile, _) in scored.items()}
     scores = {name: score.score for name, (_, score) in scored.items()}
     leading = _leading_attributes({name: score for name, score in scores.items() if name in clustered})
-    sentences = [f"{name}: {summary(*scored[name])}" for name in leading[:_SENTENCES_IN_DESCRIPTION]]
+    sentences = [summary(*scored[name], Wording("them", "the rest")) for name in leading[:_SENTENCES_IN_DESCRIPTION]]
     return Portrait(
         traits=[traits[name].words for name in leading],
         description="\n".join(sentences),

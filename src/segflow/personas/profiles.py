@@ -11,8 +11,7 @@ from segflow.personas.counting import persona_rows, persona_weights
 from segflow.personas.naming import Portrait, name_in_profiles, name_personas, portray
 from segflow.personas.verdict import persona_flags
 from segflow.segments.counts import Counts
-from segflow.segments.profile import OTHER
-from segflow.segments.tally import MISSING, Tally, weight_in
+from segflow.segments.tally import MISSING, OTHER, Tally, weight_in
 from segflow.tables.dates import stamps
 from segflow.tables.kinds import FEW_ROWS, Column
 

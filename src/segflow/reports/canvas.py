@@ -81,10 +81,14 @@ def draw_bars(
     color: str | list[str] = BLUE,
     height: float = 0.68,
     align: str = "center",
+    texts: Sequence[str] = (),
 ) -> None:
-    """Draw horizontal bars, with the first on top."""
+    """Draw horizontal bars, with the first on top, and with ``texts`` at their ends."""
     positions = np.arange(len(names))
-    panel.barh(positions, values, height=height, color=color, align=align)
+    bars = panel.barh(positions, values, height=height, color=color, align=align)
+    if texts:
+        panel.bar_label(bars, texts, padding=3, fontsize=FONT_SIZE - 1, color=INK)
+        panel.margins(x=0.14)
     panel.set_yticks(positions, [shorten(name) for name in names])
     panel.set_ylim(bottom=len(names) - 0.4, top=-0.6)
 

@@ -12,6 +12,8 @@ from segflow.errors import InputError
 from segflow.reports import (
     coupon_plots,
     coupon_sections,
+    match_plots,
+    match_sections,
     persona_plots,
     persona_sections,
     segment_plots,
@@ -31,6 +33,7 @@ class TableKind(Enum):
     COUPONS = frozenset({"basket", "coupon", "reason"})
     RULES = frozenset({"antecedents", "consequents", "support", "confidence", "lift"})
     BACKTEST = frozenset({"coverage", "hit_rate", "base_rate", "top_share"})
+    POCKETS = frozenset({"conditions", "size", "rate", "rate_low", "base_rate"})
     ITEMSETS = frozenset({"itemsets", "support"})
 
     @classmethod
@@ -75,6 +78,8 @@ PRESENTERS: dict[str | TableKind, Presenter] = {
     "segflow.segments.result.GroupComparison": Presenter(
         segment_sections.groups, segment_plots.matrix, segment_plots.group_ranking
     ),
+    "segflow.segments.matching.result.Match": Presenter(match_sections.match, match_plots.balance),
+    TableKind.POCKETS: Presenter(match_sections.pockets, match_plots.pockets),
     "segflow.flows.result.Transport": Presenter(transport_sections.plan, transport_plots.plan),
     "segflow.personas.estimator.Personas": Presenter(
         persona_sections.personas, persona_plots.profiles, persona_plots.named_view

@@ -59,7 +59,7 @@ class Section:
     lead: str = ""
     findings: Sequence[Finding] = ()
     method: str = ""
-    overview: Card
+    overview: Card | None
     cards: Sequence[Card] = ()
     table: View | None = None
     remarks: Sequence[str] = ()

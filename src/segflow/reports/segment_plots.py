@@ -1,5 +1,6 @@
 """Plots of comparisons of segments."""
 
+import textwrap
 from collections.abc import Hashable
 from typing import Any
 
@@ -29,6 +30,7 @@ from segflow.segments.labels import (
     VERY_DIFFERENT_FROM,
 )
 from segflow.segments.result import Comparison, GroupComparison
+from segflow.support.display import percent
 
 _COLOR_OF_LABEL = {VERY_DIFFERENT: ORANGE, SOMEWHAT_DIFFERENT: BLUE, NOT_DIFFERENT: GRAY}
 _SEGMENT_COLOR = BLUE
@@ -38,6 +40,7 @@ _BASELINE_COLOR = GRAY
 _MAX_ATTRIBUTES = 15
 _MAX_LEVELS = 10
 _MAX_ARROWS = 7
+_MAX_BINS_WITH_VALUES = 8
 
 # The axis of scores always reaches past both thresholds, so that small scores look small.
 _SHORTEST_SCORE_AXIS = 0.4
@@ -55,18 +58,28 @@ _LOW_BARS = 0.05
 
 
 def ranking(result: Comparison) -> Figure:
-    """Draw the attributes' scores with their intervals, highest first."""
-    shown = result.attributes.head(_MAX_ATTRIBUTES)
+    """Draw the attributes' scores with their intervals, highest first, without those that another explains."""
+    shown = result.attributes[result.attributes["explained_by"].isna()].head(_MAX_ATTRIBUTES)
     axis_label = "score, with its 95% interval"
     if len(shown) < len(result.attributes):
-        axis_label += f"; top {len(shown)} of {len(result.attributes)}"
+        axis_label += f"; {len(shown)} of {len(result.attributes)}"
 
     figure, panel = new_figure(height=1.0 + 0.26 * len(shown))
     draw_bars(panel, shown.index, shown["score"], color=shown["label"].map(_COLOR_OF_LABEL).tolist())
     panel.hlines(range(len(shown)), shown["score_low"], shown["score_high"], color=INK, linewidth=1)
     for threshold in (SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM):
         panel.axvline(threshold, color=GRAY, linewidth=0.8, linestyle=":", zorder=0)
-    panel.set_xlim(0, max(_SHORTEST_SCORE_AXIS, shown["score_high"].max() * 1.03))
+    for position, row in enumerate(shown.itertuples()):
+        panel.annotate(
+            f"{row.score:.2f}",
+            (row.score_high, position),
+            (3, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=FONT_SIZE - 1,
+            color=INK,
+        )
+    panel.set_xlim(0, max(_SHORTEST_SCORE_AXIS, shown["score_high"].max() * 1.12))
     panel.set_xlabel(axis_label, fontsize=FONT_SIZE)
     _add_legend(figure, _COLOR_OF_LABEL)
     return with_plain_text(figure)
@@ -75,6 +88,15 @@ def ranking(result: Comparison) -> Figure:
 def group_ranking(result: GroupComparison, group: Hashable) -> Figure:
     """Draw the ranking of one group's attributes."""
     return ranking(result[group])
+
+
+def scores_by_group(result: GroupComparison) -> Figure:
+    """Draw each group's score on the attributes that differ most."""
+    scores = result.scores.T
+    shown = scores[scores.max().sort_values(ascending=False, kind="stable").index[:_MAX_LEVELS]]
+    texts = shown.map(lambda score: "" if np.isnan(score) else f"{score:.2f}")
+    darkest = max(shown.max(axis=None), _SHORTEST_SCORE_AXIS)
+    return with_plain_text(heat_map(shown, cell_text=texts, cmap="Blues", vmin=0, vmax=darkest)[0])
 
 
 def matrix(result: GroupComparison) -> Figure:
@@ -128,10 +150,26 @@ def _category_bars(shares: pd.DataFrame) -> Figure:
     by_excess = np.argsort(-excess[most_different], kind="stable")
     shown = shares.iloc[most_different[by_excess]]
 
-    figure, panel = new_figure(height=0.8 + 0.38 * len(shown))
+    figure, panel = new_figure(height=0.8 + 0.42 * len(shown))
     # Both bars start at the level's tick, and the sign of the height puts them on opposite sides of it.
-    draw_bars(panel, shown.index, shown["segment"], height=-0.36, align="edge", color=_SEGMENT_COLOR)
-    draw_bars(panel, shown.index, shown["baseline"], height=0.36, align="edge", color=_BASELINE_COLOR)
+    draw_bars(
+        panel,
+        shown.index,
+        shown["segment"],
+        height=-0.36,
+        align="edge",
+        color=_SEGMENT_COLOR,
+        texts=list(map(percent, shown["segment"])),
+    )
+    draw_bars(
+        panel,
+        shown.index,
+        shown["baseline"],
+        height=0.36,
+        align="edge",
+        color=_BASELINE_COLOR,
+        texts=list(map(percent, shown["baseline"])),
+    )
     panel.xaxis.set_major_formatter(PercentFormatter(xmax=1))
     if len(shown) < len(shares):
         panel.set_xlabel(f"the {len(shown)} of {len(shares):,} levels that differ most", fontsize=FONT_SIZE)
@@ -142,15 +180,17 @@ def _histogram(shares: pd.DataFrame, moves: tuple[np.ndarray, np.ndarray, np.nda
     """Draw the bins in their order, with arrows above them for the largest moves from the baseline to the segment."""
     figure, panel = new_figure(height=2.6)
     positions = np.arange(len(shares))
-    panel.bar(positions, shares["segment"], width=-0.42, align="edge", color=_SEGMENT_COLOR)
-    panel.bar(positions, shares["baseline"], width=0.42, align="edge", color=_BASELINE_COLOR)
+    for side, width, color in (("segment", -0.42, _SEGMENT_COLOR), ("baseline", 0.42, _BASELINE_COLOR)):
+        bars = panel.bar(positions, shares[side], width=width, align="edge", color=color)
+        if len(shares) <= _MAX_BINS_WITH_VALUES:
+            panel.bar_label(bars, list(map(percent, shares[side])), fontsize=FONT_SIZE - 2, color=INK)
 
     tallest = shares.max(axis=None)
-    _draw_moves(panel, moves, bin_count=len(shares), height=tallest * 1.04)
+    _draw_moves(panel, moves, bin_count=len(shares), height=tallest * 1.1)
     _name_bins(panel, shares.index)
 
     # The space above the bars is for the arrows, so it gets no ticks.
-    panel.set_ylim(0, tallest * 1.42)
+    panel.set_ylim(0, tallest * 1.48)
     highest_tick = min(tallest * 1.05, 1)
     panel.set_yticks([tick for tick in panel.get_yticks() if tick <= highest_tick])
     panel.yaxis.set_major_formatter(PercentFormatter(xmax=1, decimals=0 if tallest > _LOW_BARS else 1))
@@ -200,8 +240,8 @@ def _name_bins(panel: Any, names: pd.Index) -> None:
 
 
 def _wrapped(label: str) -> str:
-    """Break the name of a range, such as "18 to 25" or "65 or more", into two lines."""
-    return label.replace(" to ", " to\n").replace(" or ", "\nor ").replace("before ", "before\n")
+    """Break a long name of a bin between its words."""
+    return "\n".join(textwrap.wrap(label, _BIN_NAME_WIDTH - 1, break_long_words=False, break_on_hyphens=False))
 
 
 def _joint_heat_map(shares: pd.DataFrame, grid: dict[str, list[str]]) -> Figure:

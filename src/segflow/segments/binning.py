@@ -7,7 +7,7 @@ import numpy as np
 from segflow.segments.bins import Bins
 from segflow.segments.counts import Attribute
 from segflow.segments.profile import Sides, by_side, shares_of
-from segflow.segments.tally import ROWS, WEIGHT, Tally
+from segflow.segments.tally import ROWS, SQUARED_WEIGHT, WEIGHT, Tally
 from segflow.tables.kinds import FEW_ROWS
 
 _QUANTILE_TOLERANCE = 1e-10  # a cumulative share that misses a quantile only by rounding has reached it
@@ -29,14 +29,15 @@ def choose_bins(attribute: Attribute, tally: Tally, sides: Sides, counts: np.nda
     contents = _BinContents.of(tally, sides, counts, starts, is_occupied)
 
     column = attribute.column
-    if column.kind == "ordered":
-        averages = low = high = np.arange(len(starts), dtype=float)
+    if column.steps:
+        averages = low = high = starts.astype(float)
     elif attribute.max_bins is None:
         edges = np.concatenate([[-np.inf], attribute.edges, [np.inf]])
         averages, low, high = contents.averages(), edges[starts], edges[starts + 1]
     else:
         averages, low, high = contents.averages(), contents.low, contents.high
 
+    side_means = contents.side_means()
     bin_shares = merge_cells(pooled_shares, starts)
     bins = Bins(
         attribute=str(column.name),
@@ -46,11 +47,22 @@ def choose_bins(attribute: Attribute, tally: Tally, sides: Sides, counts: np.nda
         averages=averages,
         low=low,
         high=high,
-        side_means=contents.side_means(),
-        levels=column.steps,
+        side_averages=contents.side_averages(averages),
+        side_means=side_means,
+        side_errors=_standard_errors(tally, sides, counts, side_means),
+        levels=[column.steps[start] for start in starts] if column.steps else [],
         has_few_rows=contents.rows < FEW_ROWS,
     )
     return starts, bins
+
+
+def _standard_errors(tally: Tally, sides: Sides, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Return the standard error of each side's weighted mean."""
+    assert tally.moments is not None
+    first, second = by_side(tally.moments, sides).T
+    weight, squared_weight = counts[[WEIGHT, SQUARED_WEIGHT]].sum(axis=-1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.sqrt(np.maximum(second - 2 * means * first + means**2 * squared_weight, 0)) / weight
 
 
 def _bin_starts(attribute: Attribute, pooled_shares: np.ndarray, is_occupied: np.ndarray) -> np.ndarray:
@@ -61,6 +73,8 @@ def _bin_starts(attribute: Attribute, pooled_shares: np.ndarray, is_occupied: np
         return occupied[_quantile_starts(pooled_shares[occupied], attribute.max_bins)]
     if attribute.column.kind == "ordered":
         return np.arange(cells)
+    if attribute.column.kind == "categorical":
+        return np.flatnonzero(is_occupied)
     # The open cells outside the user's edges become bins only if they hold something.
     first = 0 if is_occupied[0] else 1
     stop = cells if is_occupied[-1] else cells - 1
@@ -120,6 +134,11 @@ class _BinContents:
         if not self.is_finite[self.rows > 0].all():
             return np.full(2, np.nan)
         return self.sums.sum(axis=1) / self.weights.sum(axis=1)
+
+    def side_averages(self, pooled: np.ndarray) -> np.ndarray:
+        """Return each side's own average in each bin, or the ``pooled`` one where it has none."""
+        has_own = (self.weights > 0) & self.is_finite & (self.low < self.high)
+        return np.where(has_own, self.sums / np.where(has_own, self.weights, 1), pooled)
 
     def averages(self) -> np.ndarray:
         """Return the average of each bin, as a finite number.

@@ -7,6 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from segflow.tables.dates import days, stamps
+
 _MIN_DIGITS = 3
 _MAX_DIGITS = 17  # enough to tell any two floats apart
 
@@ -42,7 +44,7 @@ class Bins:
     attribute
         The name of the attribute.
     kind
-        ``"numeric"``, ``"date"`` or ``"ordered"``.
+        ``"numeric"``, ``"date"`` or ``"ordered"``, or ``"categorical"`` on an axis of a grid.
     user_defined
         Whether the user gave the bins, as edges or as ordered levels. Otherwise they are quantile bins.
     percentiles
@@ -51,8 +53,10 @@ class Bins:
         The average value in each bin.
     low, high
         The least and the greatest value of each quantile bin, or the edges of each user-defined bin.
-    side_means
-        The mean of the segment and of the baseline, or NaN if a value is infinite.
+    side_averages
+        The average value of each side in each bin.
+    side_means, side_errors
+        The mean of the segment and of the baseline, or NaN if a value is infinite, and their standard errors.
     levels
         The names of the ordered levels.
     has_few_rows
@@ -66,7 +70,9 @@ class Bins:
     averages: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    side_averages: np.ndarray
     side_means: np.ndarray
+    side_errors: np.ndarray
     levels: list[str]
     has_few_rows: np.ndarray
 
@@ -87,7 +93,7 @@ class Bins:
 
     def extent(self, first: int, last: int) -> Extent:
         """Tell what the bins from ``first`` to ``last`` cover. The end bins are open, so that no outlier is shown."""
-        if self.kind == "ordered":
+        if self.kind in ("ordered", "categorical"):
             return Extent.LEVELS
         if self.low[first] == self.high[last]:
             return Extent.ONE_VALUE
@@ -134,9 +140,48 @@ class Bins:
 
     def format(self, value: float) -> str:
         """Write a value with just enough digits to tell the bins apart."""
-        text = self._format_with(value, self._digits)
-        are_years = self.averages[0] >= _FIRST_YEAR and self.averages[-1] <= _LAST_YEAR
-        return text.replace(",", "") if are_years else text
+        return self._as_year_if_one(self._format_with(value, self._digits))
+
+    def average(self, value: float) -> str:
+        """Write a mean. That of years needs a decimal to say anything."""
+        return self._as_year_if_one(self._format_with(value, _MIN_DIGITS + 2 * self._are_years))
+
+    def rounded(self, value: float, digits: int) -> tuple[float, str]:
+        """Round a value to some digits, or a date to a unit of time. Return it with a text that says exactly that."""
+        if not np.isfinite(value):
+            return value, str(value)
+        if self.kind == "date":
+            text = _date(value, max(digits, _MIN_DIGITS))
+            return float(days(np.datetime64(text))), text
+        value = float(f"{value:.{digits}g}")
+        return value, self.exactly(value)
+
+    def exactly(self, value: float) -> str:
+        """Write a value with all of its digits."""
+        if self.kind == "date":
+            return str(stamps(np.array([value]), "us")[0]).removesuffix(" 00:00:00")
+        is_plain = value == 0 or _MIN_PLAIN <= abs(value) < _MAX_PLAIN
+        return self._as_year_if_one(f"{float(value) + 0.0:,}".removesuffix(".0") if is_plain else str(float(value)))
+
+    def condition(self, part: slice) -> str:
+        """Word some bins at one end, or one level, as a condition that holds for exactly their rows."""
+        first, last = part.start, part.stop - 1
+        if self.extent(first, last) is Extent.LEVELS:
+            return f"{self.attribute} {'=' if first == last else 'from'} {self.name(first, last)}"
+        cut = part.stop if first == 0 else first
+        limits = (self.rounded(self.low[cut], digits) for digits in range(_MIN_DIGITS, _MAX_DIGITS))
+        between = (text for value, text in limits if self.high[cut - 1] < value <= self.low[cut])
+        limit = next(between, self.exactly(self.low[cut]))
+        if self.kind == "date":
+            return f"{self.attribute} {'before' if first == 0 else 'on or after'} {limit}"
+        return f"{self.attribute} under {limit}" if first == 0 else f"{self.attribute} of {limit} or more"
+
+    @property
+    def _are_years(self) -> bool:
+        return self.kind == "numeric" and bool(self.averages[0] >= _FIRST_YEAR and self.averages[-1] <= _LAST_YEAR)
+
+    def _as_year_if_one(self, text: str) -> str:
+        return text.replace(",", "") if self._are_years else text
 
     def _level_name(self, position: int) -> str:
         return f"level {position + 1}" if self.has_few_rows[position] else self.levels[position]

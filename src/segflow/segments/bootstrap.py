@@ -39,7 +39,7 @@ def margin_of_error(score: Score, method: Method) -> float:
 def _resampled_distances(score: Score, segments: np.ndarray, baselines: np.ndarray, method: Method) -> np.ndarray:
     """Return the distance between the sides of each resample, without solving a model for each."""
     profile = score.measured_on
-    if profile.is_categorical:
+    if profile.has_no_order:
         return chi_squared.distance(segments, baselines, method)
     if profile.is_line:
         # On a line, the Earth Mover's Distance is the area between the two cumulative distributions.

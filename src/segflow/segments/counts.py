@@ -8,16 +8,29 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
+from segflow.segments.row_sample import RowSample
 from segflow.segments.settings import DEFAULT_BINS, Request, check_bins, check_joint
-from segflow.segments.tally import MAX_CELLS, Rows, Tally, cell_edges, count_codes, count_levels, count_numbers
+from segflow.segments.tally import (
+    MAX_CELLS,
+    MISSING,
+    OTHER,
+    Rows,
+    Tally,
+    cell_edges,
+    count_codes,
+    count_levels,
+    count_numbers,
+)
 from segflow.support.notes import Note
 from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Column, Values, check_kinds, classify
 from segflow.tables.names import find_column
 from segflow.tables.skip_reasons import SkipReason
-from segflow.tables.text import Levels
+from segflow.tables.text import Levels, level_keys
 
 _MAX_CELLS_ON_JOINT_AXIS = 60  # a grid has the square of this many cells, for each group
+_MAX_LEVELS_ON_JOINT_AXIS = 20
+_ROWS_WRITTEN_OUT = 200_000  # at most about this many, to decide the kinds of columns in a table of counts
 _UNORDERED_KINDS = ("categorical", "skip")
 
 GetColumn = Callable[[Hashable], pd.Series]
@@ -71,6 +84,27 @@ class Attribute:
         if isinstance(values, Levels):
             return count_levels(values, rows)
         return count_numbers(values, self.edges, rows)
+
+
+@dataclass(frozen=True)
+class LevelAxis(Attribute):
+    """A category as one axis of a grid. Its commonest levels have a cell each, and then the others and the missing."""
+
+    levels: Column | None = None  # reads the cells as levels
+
+    @classmethod
+    def of_levels(cls, column: Column, values: Levels) -> "LevelAxis":
+        commonest = np.sort(np.argsort(-values.counts, kind="stable")[:_MAX_LEVELS_ON_JOINT_AXIS])
+        steps = [*values.names.take(commonest).to_pylist(), OTHER, MISSING]
+        return cls(replace(column, steps=steps), np.arange(1.0, len(steps)), levels=column)
+
+    def read(self, get_column: GetColumn) -> np.ndarray:
+        assert self.levels is not None
+        values = self.levels.read(get_column(self.column.name))
+        assert isinstance(values, Levels)
+        steps = self.column.steps
+        positions = pd.Index(level_keys(steps[:-2])).get_indexer(values.keys.to_pylist())
+        return np.append(np.where(positions < 0, len(steps) - 2, positions), len(steps) - 1.0)[values.codes]
 
 
 def _with_last_bin_closed(edges: np.ndarray) -> np.ndarray:
@@ -140,6 +174,8 @@ class Counts:
         The reason for each column that is not compared.
     notes
         What was left out, merged or read as another type.
+    sample
+        Some of the rows that were counted, which no result keeps.
     """
 
     sizes: np.ndarray
@@ -149,10 +185,11 @@ class Counts:
     joint_tallies: list[JointTally] = field(default_factory=list)
     skipped: dict[Hashable, SkipReason] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    sample: RowSample | None = None
 
     def without_tallies(self) -> "Counts":
         """Return only the decisions on kinds and cells, which are small enough to send to every partition."""
-        return replace(self, tallies=[], joint_tallies=[])
+        return replace(self, tallies=[], joint_tallies=[], sample=None)
 
     def recount(self, get_column: GetColumn, rows: Rows) -> "Counts":
         """Count other rows in the same cells."""
@@ -184,10 +221,17 @@ def sizes_of(rows: Rows) -> np.ndarray:
 
 
 def count_columns(
-    get_column: GetColumn, available: list[Hashable], selected: list[Hashable], rows: Rows, request: Request
+    get_column: GetColumn,
+    available: list[Hashable],
+    selected: list[Hashable],
+    rows: Rows,
+    request: Request,
+    people: np.ndarray | None = None,
 ) -> Counts:
     """Decide what each ``selected`` column is, and count it. The request may name any ``available`` column."""
-    reader = _AttributeReader(get_column, check_kinds(request.kinds, available), check_bins(request.bins, available))
+    reader = _AttributeReader(
+        get_column, check_kinds(request.kinds, available), check_bins(request.bins, available), people
+    )
 
     def read_and_count(name: Hashable) -> tuple[Attribute, Tally | None]:
         attribute, values = reader.read(name)
@@ -195,7 +239,7 @@ def count_columns(
             return attribute, None
         return attribute, attribute.count(values, rows)
 
-    counts = Counts(sizes_of(rows))
+    counts = Counts(sizes_of(rows), sample=RowSample(get_column, rows))
     for attribute, tally in each(read_and_count, selected, threaded=rows.size > LONG):
         column = attribute.column
         counts.notes += column.notes
@@ -220,20 +264,34 @@ class _AttributeReader:
     get_column: GetColumn
     kinds: dict[Hashable, Any]
     bins: dict[Hashable, int | np.ndarray]
+    people: np.ndarray | None
 
     def read(self, name: Hashable, *, for_joint: bool = False) -> tuple[Attribute, Values]:
-        column, values = classify(name, self.get_column(name), self.kinds.get(name))
-        # Edges and grids need numbers. They overrule our guess at the kind, but not the caller's word.
-        needs_numbers = for_joint or isinstance(self.bins[name], np.ndarray)
+        column, values = self._classify(name, self.kinds.get(name))
+        # Edges need numbers, and a grid prefers them. That overrules our guess at the kind, but not the caller's word.
+        needs_numbers = isinstance(self.bins[name], np.ndarray) or (for_joint and bool(column.pair))
         if needs_numbers and column.kind in _UNORDERED_KINDS and name not in self.kinds:
-            column, values = classify(name, self.get_column(name), "numeric")
+            column, values = self._classify(name, "numeric")
         max_cells = _MAX_CELLS_ON_JOINT_AXIS if for_joint else MAX_CELLS
         return Attribute.of(column, values, self.bins[name], max_cells), values
 
     def read_joint(self, x_name: Hashable, y_name: Hashable) -> Joint:
-        x, _ = self.read(x_name, for_joint=True)
-        y, _ = self.read(y_name, for_joint=True)
-        joint = Joint(x, y)
-        if x.column.kind in _UNORDERED_KINDS or y.column.kind in _UNORDERED_KINDS:
-            raise InputError(f"joint needs numbers, dates or ordered categories, and {joint.name!r} has another kind.")
-        return joint
+        return Joint(self._read_axis(x_name), self._read_axis(y_name))
+
+    def _read_axis(self, name: Hashable) -> Attribute:
+        attribute, values = self.read(name, for_joint=True)
+        column = attribute.column
+        if column.reason is not None:
+            raise InputError(
+                f"joint names {name!r}, which is skipped ({column.reason.value}). Give it a kind in kinds."
+            )
+        return LevelAxis.of_levels(column, values) if isinstance(values, Levels) else attribute
+
+    def _classify(self, name: Hashable, kind: Any) -> tuple[Column, Values]:
+        """Decide a column's kind as if each row were written out for each of its customers."""
+        cells = self.get_column(name)
+        if self.people is None:
+            return classify(name, cells, kind)
+        repeats = np.ceil(self.people * min(_ROWS_WRITTEN_OUT / max(self.people.sum(), 1), 1)).astype(int)
+        column, values = classify(name, cells.repeat(repeats), kind)
+        return column, values if column.kind == "skip" else column.read(cells)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from segflow.segments.counts import Counts
 from segflow.segments.grouped_table import UNNAMED_GROUPING, count_grouped_table, note_ungrouped
-from segflow.segments.grouping import MAX_GROUPS, Groups, check_group_count, group_of_rows, weights_of
+from segflow.segments.grouping import MAX_GROUPS, Groups, check_group_count, group_of_rows, people_of, weights_of
 from segflow.segments.settings import Request
 from segflow.segments.tally import Rows
 from segflow.segments.two_tables import count_two_tables
@@ -29,12 +29,14 @@ _MAX_GROUPS_FROM_PARTITION = 10 * MAX_GROUPS
 def count_two_dask_tables(a: Any, b: Any, request: Request) -> Counts:
     """Count the segment ``a`` as group 0, and the baseline ``b`` as group 1. One of them may be in memory."""
     check_column_name("weights", request.weights, a, b)
+    check_column_name("counts", request.counts, a, b)
     sample_of_a = check_table("a", in_memory("a", a))
     sample_of_b = check_table("b", in_memory("b", b))
-    template = count_two_tables(sample_of_a, sample_of_b, request).without_tallies()
-    counts_of_a = summed(a, partial(_count_side, template, request.weights, 0))
-    counts_of_b = summed(b, partial(_count_side, template, request.weights, 1))
-    return counts_of_a + counts_of_b
+    counts_of_samples = count_two_tables(sample_of_a, sample_of_b, request)
+    template = counts_of_samples.without_tallies()
+    counts_of_a = summed(a, partial(_count_side, template, request, 0))
+    counts_of_b = summed(b, partial(_count_side, template, request, 1))
+    return replace(counts_of_a + counts_of_b, sample=counts_of_samples.sample)
 
 
 def count_grouped_dask_table(table: Any, by: Any, request: Request) -> tuple[Counts, Groups]:
@@ -45,38 +47,37 @@ def count_grouped_dask_table(table: Any, by: Any, request: Request) -> tuple[Cou
         by = name
     check_column_name("by", by, table)
     check_column_name("weights", request.weights, table)
+    check_column_name("counts", request.counts, table)
     by = find_column(table.columns, by, "by")
 
     sizes = _group_sizes(table, by)
     sample = _stratified_sample(table, by, sizes.by_key)
     counts_of_sample, groups = count_grouped_table(sample, by, request)
     template = counts_of_sample.without_tallies()
-    counts = summed(table, partial(_count_groups, template, request.weights, by, groups))
-    return replace(counts, notes=note_ungrouped(sizes.ungrouped, groups) + counts.notes), groups
+    counts = summed(table, partial(_count_groups, template, request, by, groups))
+    notes = note_ungrouped(sizes.ungrouped, groups) + counts.notes
+    return replace(counts, notes=notes, sample=counts_of_sample.sample), groups
 
 
-def _count_side(template: Counts, weight_column: Hashable | None, side: int, partition: pd.DataFrame) -> Counts:
+def _count_side(template: Counts, request: Request, side: int, partition: pd.DataFrame) -> Counts:
     """Count a partition whose rows are all on one of two sides."""
     group = np.full(len(partition), side)
-    return _recount(template, weight_column, partition, group, groups=2)
+    return _recount(template, request, partition, group, groups=2)
 
 
-def _count_groups(
-    template: Counts, weight_column: Hashable | None, by: Hashable, groups: Groups, partition: pd.DataFrame
-) -> Counts:
+def _count_groups(template: Counts, request: Request, by: Hashable, groups: Groups, partition: pd.DataFrame) -> Counts:
     """Count a partition whose rows have their group in the column ``by``."""
     group = group_of_rows(partition[by], groups.keys)
-    return _recount(template, weight_column, partition, group, groups=len(groups.labels))
+    return _recount(template, request, partition, group, groups=len(groups.labels))
 
 
-def _recount(
-    template: Counts, weight_column: Hashable | None, partition: pd.DataFrame, group: np.ndarray, groups: int
-) -> Counts:
+def _recount(template: Counts, request: Request, partition: pd.DataFrame, group: np.ndarray, groups: int) -> Counts:
     def get_column(name: Hashable) -> pd.Series:
         return partition[find_column(partition, name)]
 
-    _, weights = weights_of(weight_column, partition)
-    return template.recount(get_column, Rows.of(group, groups, weights))
+    _, weights = weights_of(request.weights, partition)
+    _, people = people_of(request.counts, partition)
+    return template.recount(get_column, Rows.of(group, groups, weights, people))
 
 
 class _GroupSizes(NamedTuple):

@@ -3,15 +3,16 @@
 The baseline is the supply and the segment is the demand. HiGHS solves every distance.
 """
 
-from typing import NamedTuple
-
 import numpy as np
+import pandas as pd
 
 from segflow.flows.emd import emd
-from segflow.flows.formulations.batch import crossings
+from segflow.flows.formulations.batch import line_optima
 from segflow.flows.result import Transport
+from segflow.flows.transport import transport
 from segflow.segments.profile import BASELINE, SEGMENT, Profile
 from segflow.segments.settings import Method
+from segflow.solver.stats import Tracker
 
 # These formulations have an arc between every two bins. The others have arcs between neighbors only.
 _ALL_PAIRS_FORMULATIONS = ("transportation", "columns")
@@ -20,41 +21,32 @@ _OUTLIER_SHARE = 0.002  # an end bin with less of the rows is an outlier, and no
 _TIE_TOLERANCE = 1e-12  # relative; bins whose shares differ only by rounding are equally small
 
 
-class LineDistance(NamedTuple):
-    """The distance along one attribute, on the scale of the score and in the attribute's own units."""
-
-    on_scale: float
-    in_units: float
-
-
-def line_distances(profiles: list[Profile], method: Method) -> list[LineDistance]:
-    """Return the distance of each profile with one axis: the mass that crosses each gap, times the gap's width."""
+def line_distances(profiles: list[Profile], method: Method) -> list[float]:
+    """Return the optimum of each profile with one axis, from a model whose costs are the distances between its bins."""
     if method.formulation in _ALL_PAIRS_FORMULATIONS:
-        crossing_masses = [_crossings_from_plan(profile, method.formulation) for profile in profiles]
-    else:
-        supplies = [profile.shares[BASELINE] for profile in profiles]
-        demands = [profile.shares[SEGMENT] for profile in profiles]
-        crossing_masses = crossings(supplies, demands)
-    return [
-        LineDistance(
-            on_scale=float(mass @ profile.bins.gaps(method.scale)),
-            in_units=float(mass @ profile.bins.gaps("value")),
-        )
-        for profile, mass in zip(profiles, crossing_masses, strict=True)
-    ]
+        return [bin_transport(profile, method, method.formulation).cost for profile in profiles]
+    supplies = [profile.shares[BASELINE] for profile in profiles]
+    demands = [profile.shares[SEGMENT] for profile in profiles]
+    gaps = [profile.bins.gaps(method.scale) for profile in profiles]
+    return line_optima(supplies, demands, gaps, Tracker(method.options))
 
 
-def _crossings_from_plan(profile: Profile, formulation: str) -> np.ndarray:
-    """Solve with an arc between every two bins, and add up the plan's flows over each gap."""
-    segment, baseline = profile.shares
-    steps = np.arange(len(profile.bins))
-    plan = emd(steps, steps, baseline, segment, formulation=formulation).plan
-    source, target, flow = plan.to_numpy().T
-    gaps = steps[:-1]  # gap g lies between the bins g and g + 1
-    left_end = np.minimum(source, target)[:, None]
-    right_end = np.maximum(source, target)[:, None]
-    arc_crosses_gap = (left_end <= gaps) & (gaps < right_end)
-    return flow @ arc_crosses_gap
+def in_units(profile: Profile) -> float:
+    """Return the distance in the attribute's units, in closed form. Each side's bins stand at its own averages."""
+    positions = profile.bins.side_averages.ravel()
+    order = np.argsort(positions, kind="stable")
+    net_supply = (profile.shares * [[-1], [1]]).ravel()[order]
+    return float(np.abs(np.cumsum(net_supply)[:-1]) @ np.diff(positions[order]))
+
+
+def bin_transport(profile: Profile, method: Method, formulation: str = "transportation") -> Transport:
+    """Solve the transportation model with a supply node and a demand node for each named bin."""
+    names, (segment, baseline) = profile.shown()
+    nodes = names if len(set(names)) == len(names) else [f"{k + 1}: {name}" for k, name in enumerate(names)]
+    points = _bin_points(profile, method)
+    cost = np.abs(points[:, None] - points).sum(axis=-1)
+    supply, demand = pd.Series(baseline, nodes), pd.Series(segment, nodes)
+    return transport(supply, demand, cost, formulation=formulation, options=method.options)
 
 
 def grid_transport(profile: Profile, method: Method) -> Transport:
@@ -62,14 +54,14 @@ def grid_transport(profile: Profile, method: Method) -> Transport:
     segment, baseline = profile.shares
     points = _bin_points(profile, method)
     formulation = method.formulation if method.formulation in _ALL_PAIRS_FORMULATIONS else "grid"
-    return emd(points, points, baseline, segment, metric="cityblock", formulation=formulation)
+    return emd(points, points, baseline, segment, metric="cityblock", formulation=formulation, options=method.options)
 
 
 def grid_potentials(profile: Profile, method: Method) -> np.ndarray:
     """Return the dual value of each bin of a joint profile: the change in distance for one unit more of supply."""
     segment, baseline = profile.shares
     points = _bin_points(profile, method)
-    return emd(points, points, baseline, segment, metric="cityblock").supply_duals.to_numpy()
+    return emd(points, points, baseline, segment, metric="cityblock", options=method.options).supply_duals.to_numpy()
 
 
 def worst_case(profile: Profile, baseline: np.ndarray, method: Method) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from segflow.segments.counts import Counts, count_columns, select_columns
-from segflow.segments.grouping import Groups, group_of_rows, row_values, weights_of
+from segflow.segments.grouping import Groups, group_of_rows, people_of, row_values, weights_of
 from segflow.segments.settings import Request
 from segflow.segments.tally import Rows
 from segflow.support.notes import Note, left_out, notes_on
@@ -22,18 +22,19 @@ def count_grouped_table(table: Any, by: Any, request: Request) -> tuple[Counts, 
     groups = Groups.of(UNNAMED_GROUPING if labels.name is None else labels.name, labels)
     group = group_of_rows(labels, groups.keys)
     weight_column, weights = weights_of(request.weights, table)
+    count_column, people = people_of(request.counts, table)
 
-    used = [by_column, weight_column]
+    used = [by_column, weight_column, count_column]
     # A Series that is one of the table's columns is the grouping column just the same.
     if by_column is None and groups.by in table and labels.equals(table[groups.by]):
         used.append(groups.by)
 
     available = list(table)
     selected = select_columns(available, request.columns, used)
-    rows = Rows.of(group, len(groups.labels), weights)
-    counts = count_columns(table.__getitem__, available, selected, rows, request)
+    rows = Rows.of(group, len(groups.labels), weights, people)
+    counts = count_columns(table.__getitem__, available, selected, rows, request, people)
 
-    ungrouped = int(np.count_nonzero(group < 0))
+    ungrouped = int(np.count_nonzero(group < 0) if people is None else people[group < 0].sum())
     counts.notes = [*notes_on(table), *note_ungrouped(ungrouped, groups), *counts.notes]
     return counts, groups
 

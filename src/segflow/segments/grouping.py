@@ -39,6 +39,14 @@ def weights_of(given: Any, table: pd.DataFrame, name: str = "weights") -> tuple[
     return column, amounts(name, values)
 
 
+def people_of(given: Any, table: pd.DataFrame) -> tuple[Hashable | None, np.ndarray | None]:
+    """Return the column that says how many customers each row stands for, if one does, and those counts."""
+    column, people = weights_of(given, table, "counts")
+    if people is not None and (people != np.floor(people)).any():
+        raise InputError("counts must be whole numbers of customers. For shares or survey weights, use weights.")
+    return column, people
+
+
 def check_group_count(by: Hashable, count: int) -> None:
     """Refuse too few groups, or too many."""
     if not 2 <= count <= MAX_GROUPS:
@@ -88,14 +96,14 @@ class Groups:
         keys = levels.keys.to_pylist()
         return cls(by, [labels[level] for level in order], [keys[level] for level in order])
 
-    def find_baseline(self, label: Hashable) -> int:
-        """Return the position of the group that the caller named as the baseline."""
+    def find(self, label: Hashable, argument: str) -> int:
+        """Return the position of the group that the caller named in an argument."""
         (key,) = level_keys([label])
         if key in self.keys:
             return self.keys.index(key)
         if label in self.labels:
             return self.labels.index(label)
-        raise InputError(f"baseline {label!r} is not one of the groups: {listing(self.labels, 30)}.")
+        raise InputError(f"{argument} {label!r} is not one of the groups: {listing(self.labels, 30)}.")
 
 
 def group_of_rows(column: pd.Series, keys: list[str]) -> np.ndarray:

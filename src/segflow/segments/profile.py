@@ -6,14 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from segflow.segments.bins import Bins
-from segflow.segments.tally import ROWS, WEIGHT
+from segflow.segments.tally import OTHER, ROWS, WEIGHT, Tally, with_all_layers
 from segflow.tables.kinds import FEW_ROWS
 
 RARE = 0.01
 """A level with less of the pooled rows does not count as the smallest, and may be pooled with other rare levels."""
-
-OTHER = "(other)"
-"""The name of a level that stands for several."""
 
 # The positions of the two sides in an array of counts or shares.
 SEGMENT, BASELINE = 0, 1
@@ -35,6 +32,51 @@ def shares_of(counts: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """The cells of a number that either side occupies, which are finer than its bins."""
+
+    numbers: np.ndarray  # of these cells among all of the attribute's
+    counts: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    edges: np.ndarray  # the lower edge of each
+    bin_starts: np.ndarray  # the first of these cells in each bin, and then their number
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def of_bins(self, start: int, stop: int) -> tuple[int, int]:
+        """Return the cells of the bins from ``start`` up to ``stop``, in the same form."""
+        return int(self.bin_starts[start]), int(self.bin_starts[stop])
+
+    def is_private(self, cell: int) -> bool:
+        """Tell whether too few rows are in a cell for its value to be named."""
+        return bool(self.counts[ROWS, :, cell].sum() < FEW_ROWS)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Where a profile's cells are found. The tally is shared by all pairs of sides, so keeping it costs no memory."""
+
+    tally: Tally
+    sides: Sides
+    edges: np.ndarray
+    starts: np.ndarray  # the first cell of each bin
+
+    def cells(self) -> Cells:
+        counts = by_side(self.tally.counts, self.sides)[..., :-1]
+        numbers = np.flatnonzero(counts[ROWS].any(axis=0))
+        return Cells(
+            numbers,
+            counts=with_all_layers(counts.take(numbers, axis=-1)),
+            low=np.asarray(self.tally.low)[numbers],
+            high=np.asarray(self.tally.high)[numbers],
+            edges=np.append(-np.inf, self.edges)[numbers],
+            bin_starts=np.append(np.searchsorted(numbers, self.starts), len(numbers)),
+        )
+
+
+@dataclass(frozen=True)
 class Profile:
     """How both sides are spread over the bins of one attribute.
 
@@ -51,6 +93,12 @@ class Profile:
         The bins along each axis: none for a categorical profile, two for a joint one, and otherwise one.
     is_missingness
         Whether this is the categorical profile that tells if a number is missing. Its first level is the missing one.
+    attribute
+        The name of the column.
+    counted
+        The source of the cells of a profile with one axis.
+    leaves_out_missing
+        Whether some rows are in no bin, because they lack the value.
     """
 
     kind: str
@@ -58,6 +106,19 @@ class Profile:
     levels: list[str] = field(default_factory=list)
     axes: tuple[Bins, ...] = ()
     is_missingness: bool = False
+    attribute: str = ""
+    counted: Counted | None = None
+    leaves_out_missing: bool = False
+
+    def cells(self) -> Cells:
+        """Return the cells of a profile that has one axis."""
+        assert self.counted is not None
+        return self.counted.cells()
+
+    @property
+    def has_no_order(self) -> bool:
+        """Whether there is no distance between bins, as in a category or in a grid with one."""
+        return self.is_categorical or any(bins.kind == "categorical" for bins in self.axes)
 
     @property
     def is_categorical(self) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 
 from segflow.segments.binning import choose_bins, merge_cells
 from segflow.segments.counts import Attribute, Counts, Joint, JointTally
-from segflow.segments.profile import OTHER, RARE, Profile, Sides, by_side
+from segflow.segments.profile import RARE, Counted, Profile, Sides, by_side
+from segflow.segments.rare_events import level_p_values
 from segflow.segments.significance import category_p_value
-from segflow.segments.tally import LAYERS, MISSING, ROWS, Tally, with_all_layers
+from segflow.segments.tally import LAYERS, MISSING, OTHER, ROWS, Tally, with_all_layers
 
 _MAX_BINS_ON_JOINT_AXIS = 10
 
@@ -30,12 +31,12 @@ def build_profiles(counts: Counts, sides: Sides) -> dict[Hashable, Profile]:
         name = attribute.column.name
         side_counts = with_all_layers(by_side(tally.counts, sides))
         if tally.levels is not None:
-            profiles[name] = _categorical_profile(side_counts, [*tally.levels, MISSING])
+            profiles[name] = replace(_categorical_profile(side_counts, [*tally.levels, MISSING]), attribute=str(name))
             continue
         present, missing = side_counts[..., :-1], side_counts[..., -1]
-        profiles[name] = _line_profile(attribute, tally, sides, present)
+        profiles[name] = _line_profile(attribute, tally, sides, present, has_missing=bool(missing.any()))
         if missing.any():
-            profiles[missingness_name(name)] = _missingness_profile(missing, present.sum(axis=-1))
+            profiles[missingness_name(name)] = _missingness_profile(name, missing, present.sum(axis=-1))
 
     for joint, joint_tally in zip(counts.joints, counts.joint_tallies, strict=True):
         profiles[joint.name] = _joint_profile(joint, joint_tally, sides)
@@ -46,20 +47,29 @@ def _both_sides_have_rows(counts: np.ndarray) -> bool:
     return bool(counts[ROWS].any(axis=1).all())
 
 
-def _line_profile(attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray) -> Profile | None:
+def _line_profile(
+    attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray, *, has_missing: bool
+) -> Profile | None:
     if not _both_sides_have_rows(counts):
         return None
     starts, bins = choose_bins(attribute, tally, sides, counts)
-    return Profile(attribute.column.kind, merge_cells(counts, starts), axes=(bins,))
+    return Profile(
+        attribute.column.kind,
+        merge_cells(counts, starts),
+        axes=(bins,),
+        attribute=bins.attribute,
+        counted=Counted(tally, sides, attribute.edges, starts),
+        leaves_out_missing=has_missing,
+    )
 
 
-def _missingness_profile(missing: np.ndarray, present: np.ndarray) -> Profile:
+def _missingness_profile(name: Hashable, missing: np.ndarray, present: np.ndarray) -> Profile:
     counts = np.stack([missing, present], axis=-1)
-    return Profile("categorical", counts, levels=["missing", "present"], is_missingness=True)
+    return Profile("categorical", counts, levels=["missing", "present"], is_missingness=True, attribute=str(name))
 
 
 def _joint_profile(joint: Joint, tally: JointTally, sides: Sides) -> Profile | None:
-    counts = by_side(tally.grid, sides)[..., :-1]  # without the rows that lack either value
+    counts, incomplete = np.split(by_side(tally.grid, sides), [-1], axis=-1)  # the last cell has rows that lack a value
     if not _both_sides_have_rows(counts):
         return None
     grid = with_all_layers(counts).reshape(LAYERS, 2, joint.x.cells, joint.y.cells)
@@ -71,7 +81,9 @@ def _joint_profile(joint: Joint, tally: JointTally, sides: Sides) -> Profile | N
         starts, bins = choose_bins(_as_joint_axis(attribute), axis_tally, sides, marginal_counts)
         grid = merge_cells(grid, starts)
         bins_of_axes.append(bins)
-    return Profile("joint", grid.reshape(LAYERS, 2, -1), axes=tuple(bins_of_axes))
+    return Profile(
+        "joint", grid.reshape(LAYERS, 2, -1), axes=tuple(bins_of_axes), leaves_out_missing=bool(incomplete.any())
+    )
 
 
 def _as_joint_axis(attribute: Attribute) -> Attribute:
@@ -87,6 +99,8 @@ def _categorical_profile(counts: np.ndarray, levels: list[str]) -> Profile:
     is_used = rows > 0
     is_rare = is_used & (rows < RARE * rows.sum())
     is_rare[-1] = False  # the level of missing values is never pooled
+    if is_used.sum() > _MAX_LEVELS_WITHOUT_POOLING:
+        is_rare &= level_p_values(counts) * is_used.sum() > 1 / _POOLING_PERMUTATIONS  # nor is one that stands out
 
     if not _should_pool(counts, is_used, is_rare):
         return Profile("categorical", counts[..., is_used], _chosen(levels, is_used))

@@ -8,24 +8,38 @@ import pandas as pd
 
 from segflow.segments import significance
 from segflow.segments.bootstrap import margin_of_error
+from segflow.segments.changes import change_of
 from segflow.segments.counts import Counts
 from segflow.segments.effective_size import kish_size
-from segflow.segments.labels import NOT_DIFFERENT, label_of_score, overall_label
+from segflow.segments.explanation import explain
+from segflow.segments.labels import NOT_DIFFERENT, SOMEWHAT_DIFFERENT, label_of_score, overall_label
 from segflow.segments.profile import BASELINE, SEGMENT, Sides, by_side
 from segflow.segments.profiling import missingness_name
+from segflow.segments.rare_events import Event, largest_event
 from segflow.segments.result import Comparison
 from segflow.segments.scores import Scored, ScoredProfile, total_score
-from segflow.segments.sentences import summary_in_table
+from segflow.segments.sentences import Wording, summary
 from segflow.segments.settings import Method
 from segflow.segments.tally import LAYERS, ROWS, SQUARED_WEIGHT, WEIGHT
 from segflow.support.notes import worded
-from segflow.tables.skip_reasons import SkipReason
 
 # Holm's correction multiplies the least p-value by the number of attributes, so the permutations must grow with it.
 _MIN_PERMUTATIONS = 2000
 _PERMUTATIONS_PER_ATTRIBUTE = 100
 
+_LEVEL_SHARE_OF_EVENTS = 0.05  # of the significance level. The test of the distance has the rest.
+
 _SCORE_DECIMALS = 12  # rounding error must not decide a label or a rank
+
+
+class _Test(NamedTuple):
+    """The test of one attribute. It joins that of the distance and that of a rare event, by weighted Bonferroni."""
+
+    p_value: float = np.nan
+    p_holm: float = np.nan
+    of_distance: float = np.nan
+    of_event: float = np.nan
+    event: Event | None = None
 
 
 class _Row(NamedTuple):
@@ -42,6 +56,11 @@ class _Row(NamedTuple):
     p_holm: float
     label: str
     summary: str
+    mean_a: float
+    mean_b: float
+    change: float
+    change_low: float
+    change_high: float
 
 
 def build_comparison(
@@ -50,18 +69,22 @@ def build_comparison(
     scored: Scored,
     method: Method,
     names: tuple[str, str],
+    wording: Wording,
     untested: Collection[Hashable] = (),
 ) -> Comparison:
     """Test, label and rank the scored attributes of one pair of sides.
 
     The ``untested`` columns get no p-value. They are those that made the groups, for which a test would mean nothing.
     """
-    p_values, adjusted_p_values = _p_values(scored, method, _untested_rows(counts, untested))
-    rows = {
-        name: _row(scored[name], p_value, p_holm, method)
-        for name, p_value, p_holm in zip(scored, p_values, adjusted_p_values, strict=True)
-    }
+    ranked = sorted(scored, key=lambda name: (-round(scored[name].score.score, _SCORE_DECIMALS), str(name).casefold()))
+    tests = _tests(scored, method, _untested_rows(counts, untested))
+    rows = {name: _row(scored[name], tests[name], method, wording) for name in ranked}
     differing = {name: scored[name] for name, row in rows.items() if row.label != NOT_DIFFERENT}
+    events = {name: _deciding_event(scored[name], tests[name]) for name in differing}
+    explained_by = explain(counts, sides, scored, events, method)
+    attributes = pd.DataFrame(list(rows.values()), index=pd.Index(ranked, name="attribute", tupleize_cols=False))
+    attributes = attributes.reindex(columns=_Row._fields)  # there may be no row
+    attributes["explained_by"] = pd.Series(map(explained_by.get, ranked), attributes.index, dtype=object)
     label = overall_label([row.label for row in rows.values()], total_score(differing))
 
     sizes, effective_sizes = _side_sizes(counts, sides)
@@ -69,13 +92,14 @@ def build_comparison(
         label=label,
         inconclusive=not differing and significance.is_underpowered(effective_sizes, tests=len(rows)),
         total=total_score(scored),
-        attributes=_ranked_table(rows),
-        skipped={name: reason.value for name, reason in _skipped(counts, scored).items()},
+        attributes=attributes,
+        skipped=_skipped(counts, sides, scored, names),
         notes=list(dict.fromkeys(worded(counts.notes))),  # two tables may bring the same note
         names=names,
         sizes=(int(sizes[SEGMENT]), int(sizes[BASELINE])),
         effective_sizes=(float(effective_sizes[SEGMENT]), float(effective_sizes[BASELINE])),
         _scored=scored,
+        _method=method,
     )
 
 
@@ -86,47 +110,50 @@ def _untested_rows(counts: Counts, columns: Collection[Hashable]) -> set[Hashabl
     return single | joint
 
 
-def _p_values(scored: Scored, method: Method, untested: set[Hashable]) -> tuple[np.ndarray, np.ndarray]:
-    """Return each attribute's p-value before and after Holm's correction. Both are NaN if it is not tested."""
+def _tests(scored: Scored, method: Method, untested: set[Hashable]) -> dict[Hashable, _Test]:
+    """Test each attribute, and apply Holm's correction. An untested one has NaN for its p-values."""
     permutations = max(_MIN_PERMUTATIONS, _PERMUTATIONS_PER_ATTRIBUTE * len(scored))
-    p_values = np.full(len(scored), np.nan)
-    for position, (name, attribute) in enumerate(scored.items()):
-        if name not in untested:
-            p_values[position] = significance.p_value(attribute.profile, method, permutations)
+    tests = dict.fromkeys(scored, _Test())
+    tested = [name for name in scored if name not in untested]
+    for name in tested:
+        profile = scored[name].profile
+        of_distance = significance.p_value(profile, method, permutations) / (1 - _LEVEL_SHARE_OF_EVENTS)
+        event = largest_event(profile)
+        of_event = np.inf if event is None else event.p_value / _LEVEL_SHARE_OF_EVENTS
+        tests[name] = _Test(min(of_distance, of_event, 1.0), of_distance=of_distance, of_event=of_event, event=event)
+    for name, p_holm in zip(tested, significance.holm(np.array([tests[name].p_value for name in tested])), strict=True):
+        tests[name] = tests[name]._replace(p_holm=p_holm)
+    is_event_clear = {name: tests[name].of_event * len(tested) <= significance.LEVEL for name in tested}
+    return {name: test if is_event_clear.get(name) else test._replace(event=None) for name, test in tests.items()}
 
-    is_tested = ~np.isnan(p_values)
-    adjusted = p_values.copy()
-    adjusted[is_tested] = significance.holm(p_values[is_tested])
-    return p_values, adjusted
+
+def _deciding_event(attribute: ScoredProfile, test: _Test) -> Event | None:
+    """Return the event that makes an attribute differ, if its score does not."""
+    is_small = label_of_score(round(attribute.score.score, _SCORE_DECIMALS)) == NOT_DIFFERENT
+    return test.event if is_small or test.of_distance > significance.LEVEL else None
 
 
-def _row(attribute: ScoredProfile, p_value: float, p_holm: float, method: Method) -> _Row:
+def _row(attribute: ScoredProfile, test: _Test, method: Method, wording: Wording) -> _Row:
     profile, score = attribute
-    label = label_of_score(round(score.score, _SCORE_DECIMALS))
+    event = _deciding_event(attribute, test)
+    label = label_of_score(round(score.score, _SCORE_DECIMALS)) if event is None else SOMEWHAT_DIFFERENT
     # An untested attribute has NaN for its p-values, which exceeds no level, so its score alone decides.
-    overruled_by_noise = label != NOT_DIFFERENT and p_holm > significance.LEVEL
-    may_be_zero = p_value > significance.LEVEL
+    is_noise = test.p_holm > significance.LEVEL
     margin = margin_of_error(score, method)
     return _Row(
-        kind=profile.kind,
-        distance=score.distance,
-        worst_case=score.worst_case,
-        score=score.score,
-        score_low=0.0 if may_be_zero else max(score.score - margin, 0.0),
-        score_high=min(score.score + margin, method.max_score),
-        emd=score.emd,
-        p_value=p_value,
-        p_holm=p_holm,
-        label=NOT_DIFFERENT if overruled_by_noise else label,
-        summary=summary_in_table(profile, score, overruled_by_noise=overruled_by_noise),
+        profile.kind,
+        score.distance,
+        score.worst_case,
+        score.score,
+        0.0 if test.of_distance > significance.LEVEL else max(score.score - margin, 0.0),
+        min(score.score + margin, method.max_score),
+        score.emd,
+        test.p_value,
+        test.p_holm,
+        NOT_DIFFERENT if is_noise else label,
+        summary(profile, score, wording, event, is_noise=is_noise),
+        *change_of(profile),
     )
-
-
-def _ranked_table(rows: dict[Hashable, _Row]) -> pd.DataFrame:
-    """Put the highest score first, and equal scores in alphabetical order."""
-    names = sorted(rows, key=lambda name: (-round(rows[name].score, _SCORE_DECIMALS), str(name).casefold()))
-    index = pd.Index(names, name="attribute", tupleize_cols=False)
-    return pd.DataFrame([rows[name] for name in names], index=index)
 
 
 def _side_sizes(counts: Counts, sides: Sides) -> tuple[np.ndarray, np.ndarray]:
@@ -138,7 +165,14 @@ def _side_sizes(counts: Counts, sides: Sides) -> tuple[np.ndarray, np.ndarray]:
     return totals[ROWS], totals[ROWS]
 
 
-def _skipped(counts: Counts, scored: Scored) -> dict[Hashable, SkipReason]:
-    """Return the columns that were never counted, and those that were counted but have no score for these sides."""
-    counted = [attribute.column.name for attribute in counts.attributes] + [joint.name for joint in counts.joints]
-    return counts.skipped | {name: SkipReason.EMPTY_ON_ONE_SIDE for name in counted if name not in scored}
+def _skipped(counts: Counts, sides: Sides, scored: Scored, names: tuple[str, str]) -> dict[Hashable, str]:
+    """Return the columns that were never counted, and those that have no score because a side has no values."""
+    counted = {
+        attribute.column.name: tally.counts for attribute, tally in zip(counts.attributes, counts.tallies, strict=True)
+    }
+    counted |= {joint.name: tally.grid for joint, tally in zip(counts.joints, counts.joint_tallies, strict=True)}
+    skipped = {name: reason.value for name, reason in counts.skipped.items()}
+    for name in (name for name in counted if name not in scored):
+        has_values = by_side(counted[name], sides)[ROWS, :, :-1].any(axis=1)
+        skipped[name] = "it has no values for " + " or ".join(np.array(names)[~has_values])
+    return skipped

@@ -10,10 +10,14 @@ import pandas as pd
 
 from segflow.errors import InputError, listing
 from segflow.flows.north_west_corner import north_west_corner
+from segflow.flows.result import Transport
 from segflow.segments.counts import joint_name
-from segflow.segments.labels import NOT_DIFFERENT, SHORT_LABELS
+from segflow.segments.emd_score import bin_transport
+from segflow.segments.labels import NOT_DIFFERENT, SHORT_LABELS, SOMEWHAT_DIFFERENT_FROM
+from segflow.segments.matching.result import Match
 from segflow.segments.profile import BASELINE, SEGMENT
 from segflow.segments.scores import Scored, ScoredProfile
+from segflow.segments.settings import Method
 from segflow.support.display import Shown, View, records, remarks
 
 THE_REST = "the rest"
@@ -24,6 +28,7 @@ _MAX_DIFFERING_SHOWN = 10
 _SHOWN_IF_NONE_DIFFERS = 3
 _MAX_SHOWN_FOR_GROUP = 3
 
+_LARGE_CHANGE = 0.25
 _ROUNDING_FLOW = 1e-14  # what is left over when two sums of shares should have met is no move
 
 
@@ -42,13 +47,17 @@ class Comparison(Shown):
     attributes
         A row for each attribute, highest score first: ``kind``, ``distance``, ``worst_case``, ``score`` with its 95%
         interval ``score_low`` to ``score_high``, ``emd`` in the attribute's own units, ``p_value``, ``p_holm``
-        (adjusted for the number of attributes), ``label`` and ``summary``.
+        (adjusted for the number of attributes), ``label`` and ``summary``. For numbers and flags, ``mean_a`` and
+        ``mean_b`` are the two sides' means, and ``change`` is their ratio less 1, with its 95% interval ``change_low``
+        to ``change_high``. ``explained_by`` names a higher-ranked attribute that accounts for the difference.
     skipped
         The reason for each column that was not compared.
     notes
         What was left out, merged or read as another type on the way.
     names, sizes, effective_sizes
         Of the segment and of the baseline. Uneven weights make the effective size less than the number of rows.
+    match
+        With ``control``, the :class:`Match` on whose weights the sides were compared.
     """
 
     label: str
@@ -61,6 +70,8 @@ class Comparison(Shown):
     sizes: tuple[int, int]
     effective_sizes: tuple[float, float]
     _scored: Scored
+    _method: Method
+    match: Match | None = None
 
     @property
     def verdict(self) -> str:
@@ -101,6 +112,33 @@ class Comparison(Shown):
         is_move = (flow > _ROUNDING_FLOW) & (source != target)
         return source[is_move].astype(int), target[is_move].astype(int), flow[is_move]
 
+    def transport(self, attribute: Hashable) -> Transport:
+        """Return the transportation problem behind an attribute's distance, with its plan, its duals and its model.
+
+        Each bin is a supply node with the baseline's share, and a demand node with the segment's. An arc costs the
+        distance between its bins.
+        """
+        profile = self._find(attribute).profile
+        if profile.has_no_order:
+            raise InputError(
+                f"{attribute!r} has no order, so its distance is chi-squared. Use .moves, or give an order in kinds."
+            )
+        return bin_transport(profile, self._method)
+
+    def findings(self) -> pd.DataFrame:
+        """Return the rows of ``attributes`` that differ, without those that another attribute explains."""
+        attributes = self.attributes
+        return attributes[(attributes["label"] != NOT_DIFFERENT) & attributes["explained_by"].isna()]
+
+    def explanations(self) -> list[str]:
+        """Say which attributes differ only through another."""
+        explained: dict[Hashable, list[str]] = {}
+        for name, by in self.attributes["explained_by"].dropna().items():
+            explained.setdefault(by, []).append(str(name))
+        return [
+            f"Customers who are alike in {by} hardly differ in {', '.join(names)}." for by, names in explained.items()
+        ]
+
     def grid(self, attribute: Hashable) -> dict[str, list[str]]:
         """Return the names of the bins along each axis: two for a joint attribute, and none for a categorical one."""
         profile = self._find(attribute).profile
@@ -117,22 +155,23 @@ class Comparison(Shown):
             "attributes": records(self.attributes.reset_index()),
             "skipped": {str(name): reason for name, reason in self.skipped.items()},
             "notes": self.notes,
+            "match": self.match and self.match.to_dict(),
         }
 
     def remarks(self) -> list[str]:
-        """Say what was skipped, and what was noted."""
-        return remarks(self.skipped, self.notes)
+        """Say what was held equal, what was skipped, and what was noted."""
+        return (self.match.remarks() if self.match else []) + remarks(self.skipped, self.notes)
 
     def view(self) -> View:
         """Describe the result for printing: the attributes that differ, or the highest few if none does."""
-        differing = _differing_attributes(self)
+        differing = self.findings()
         shown = differing.head(_MAX_DIFFERING_SHOWN)
         if shown.empty:
             shown = self.attributes.head(_SHOWN_IF_NONE_DIFFERS)
         rows = [(name, f"{row.score:.2f}", SHORT_LABELS[row.label], row.summary) for name, row in shown.iterrows()]
 
-        footer = []
-        hidden = len(self.attributes) - len(shown)
+        footer = self.explanations()
+        hidden = len(self.attributes) - len(shown) - self.attributes["explained_by"].count()
         if hidden:
             hidden_differing = max(len(differing) - _MAX_DIFFERING_SHOWN, 0)
             footer.append(f"{hidden} more in .attributes, of which {hidden_differing or 'none'} differ.")
@@ -192,6 +231,11 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
         return self._compute_matrix()
 
     @property
+    def is_matched(self) -> bool:
+        """Whether some columns are held equal. ``matrix`` then takes a match for each pair of groups."""
+        return any(result.match for result in self.values())
+
+    @property
     def scores(self) -> pd.DataFrame:
         """The score of each attribute (a row) for each group (a column)."""
         return pd.DataFrame({group: result.attributes["score"] for group, result in self.items()})
@@ -202,7 +246,9 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
             "by": str(self.by),
             "baseline": None if self.baseline is None else str(self.baseline),
             "groups": {str(group): result.to_dict() for group, result in self.items()},
-            "matrix": dict(zip(map(str, self.matrix.index), records(self.matrix), strict=True)),
+            "matrix": None
+            if self.is_matched
+            else dict(zip(map(str, self.matrix.index), records(self.matrix), strict=True)),
         }
 
     def view(self) -> View:
@@ -211,19 +257,27 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
             (group, f"{result.sizes[SEGMENT]:,}", result.label, f"{result.total:.2f}", _leading_differences(result))
             for group, result in self.items()
         ]
-        all_remarks = [remark for result in self.values() for remark in result.remarks()]
-        distinct_remarks = list(dict.fromkeys(all_remarks))
+        groups_of: dict[str, list[Hashable]] = {}
+        for group, result in self.items():
+            for remark in result.remarks():
+                groups_of.setdefault(remark, []).append(group)
+        distinct_remarks = [
+            remark if len(groups) == len(self) else f"For {', '.join(map(str, groups))}: {remark}"
+            for remark, groups in groups_of.items()
+        ]
         baseline = THE_REST if self.baseline is None else self.baseline
         header = ("group", "rows", "label", "total", "differs most in")
         return View(f"Each {self.by} against {baseline}", header, rows, distinct_remarks)
 
 
-def _differing_attributes(result: Comparison) -> pd.DataFrame:
-    return result.attributes[result.attributes["label"] != NOT_DIFFERENT]
-
-
 def _leading_differences(result: Comparison) -> str:
     if result.inconclusive:
         return "inconclusive: too few rows"
-    scores = _differing_attributes(result)["score"].head(_MAX_SHOWN_FOR_GROUP)
-    return ", ".join(f"{name} ({score:.2f})" for name, score in scores.items())
+    leading = result.findings().head(_MAX_SHOWN_FOR_GROUP)
+    return ", ".join(f"{name} ({_size_of_difference(row)})" for name, row in leading.iterrows())
+
+
+def _size_of_difference(row: pd.Series) -> str:
+    """Give the score, or the relative change of an outcome that is too rare to score."""
+    is_rare_outcome = row.score < SOMEWHAT_DIFFERENT_FROM and abs(row.change) >= _LARGE_CHANGE
+    return f"{row.change:+.0%}" if is_rare_outcome else f"{row.score:.2f}"

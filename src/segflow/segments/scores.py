@@ -66,7 +66,7 @@ def score_pairs(counts: Counts, pairs: list[Sides], method: Method) -> list[Scor
     def score(profile: Profile) -> Score:
         if profile.is_line:
             return _score_line(profile, next(line_distances), method)
-        if profile.is_joint:
+        if not profile.has_no_order:
             return _score_grid(profile, method)
         return _score_categories(profile, method)
 
@@ -83,7 +83,7 @@ def total_score(scored: Scored) -> float:
 
 def worst_case(profile: Profile, baseline: np.ndarray, method: Method) -> np.ndarray:
     """Return the distance from the ``baseline`` shares to the segment that is least like them."""
-    if profile.is_categorical:
+    if profile.has_no_order:
         return chi_squared.worst_case(profile, baseline, method)
     return emd_score.worst_case(profile, baseline, method)
 
@@ -99,15 +99,15 @@ def _score_categories(profile: Profile, method: Method) -> Score:
     return _score_of_distance(profile, float(chi_squared.distance(segment, baseline, method)), method)
 
 
-def _score_line(profile: Profile, distance: emd_score.LineDistance, method: Method) -> Score:
+def _score_line(profile: Profile, distance: float, method: Method) -> Score:
     """Score the Earth Mover's Distance, or the point mass if there is one and it scores higher."""
-    best = _score_of_distance(profile, distance.on_scale, method)
+    best = _score_of_distance(profile, distance, method)
     point_mass = profile.point_mass(method.scale)
     if point_mass is not None:
         as_category = _score_categories(point_mass, method)
         if as_category.score > best.score + _TIE_TOLERANCE:
             best = as_category
-    return replace(best, emd=distance.in_units)
+    return replace(best, emd=emd_score.in_units(profile))
 
 
 def _score_grid(profile: Profile, method: Method) -> Score:

@@ -1,193 +1,226 @@
-"""Say in one sentence how a segment differs from the baseline on an attribute.
+"""Say how a segment differs from the baseline on an attribute, in sentences that can be quoted as they stand.
 
-The *excess* of a bin is the segment's share of it minus the baseline's share.
+Every figure is a plain share or mean of the rows that the sentence names. The *excess* of a bin is the segment's share
+of it minus the baseline's share.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from segflow.segments.bins import Bins, Extent
-from segflow.segments.profile import BASELINE, OTHER, SEGMENT, Profile
+from segflow.segments.bins import Bins
+from segflow.segments.changes import Change, change_of, change_of_rate, flag_level
+from segflow.segments.conditions import conditions
+from segflow.segments.profile import BASELINE, SEGMENT, Profile
+from segflow.segments.rare_events import Event
 from segflow.segments.scores import Score
+from segflow.segments.tally import MISSING, OTHER, ROWS, WEIGHT
 from segflow.support.display import percent
+from segflow.tables.kinds import FEW_ROWS
 
 _NEGLIGIBLE = 1e-9  # a score or an excess that is not worth a sentence
-_ROUNDING_ERROR = 1e-12  # a bin with no more excess than this took no part in a move
 
-_MAX_LEVELS_NAMED = 2  # in each direction
-_MINOR_LEVEL_RATIO = 3  # a level is not named beside one that has this many times its excess
+# What the segment has more of reads more easily, and so does a shift up or down. The other must be this much larger.
+_HARDER_TO_READ_FACTOR = 1.3
 
-# A shift up or down is easier to read than a move to or from the middle, so the latter must be larger by this factor.
-_MIDDLE_MOVE_FACTOR = 1.3
-
-# A user's level such as "over 65" reads well after "is", while one such as "18-25" needs "in".
-_OPEN_LEVEL_PREFIXES = ("under ", "over ", "before ")
-_OPEN_LEVEL_SUFFIXES = (" or more", " or later")
-
-_FROM_LOW_END, _FROM_HIGH_END = 1, -1  # steps of a slice
+_ALIKE = "About the same on both sides."
 
 
-def summary(profile: Profile, score: Score) -> str:
-    """Describe the difference that gave the score."""
-    return f"{_difference(profile, score)}."
+@dataclass(frozen=True)
+class Wording:
+    """What the sentences call the two sides.
+
+    ``membership`` says who is in the segment, as in "Churn = Yes". It is given only if the sides make up one
+    table, so that a rate can be stated. ``said`` holds the rows of the levels that earlier sentences have named.
+    """
+
+    segment: str
+    baseline: str
+    membership: str | None = None
+    said: set[tuple[float, ...]] = field(default_factory=set)
 
 
-def summary_in_table(profile: Profile, score: Score, *, overruled_by_noise: bool) -> str:
-    """Describe the difference, or say that there is none, or that it does not count."""
-    if overruled_by_noise:
-        return f"{_difference(profile, score)}, but sampling noise can explain that."
-    if score.score > _NEGLIGIBLE:
-        return summary(profile, score)
-    return "The same on both sides."
-
-
-def _difference(profile: Profile, score: Score) -> str:
-    """Return the sentence without its full stop."""
-    if profile.is_missingness:
-        return _describe_missingness(profile)
-    if profile.is_categorical:
-        return _describe_categories(profile)
+def summary(
+    profile: Profile, score: Score, wording: Wording, event: Event | None = None, *, is_noise: bool = False
+) -> str:
+    """Describe the difference that gave the score, or else the ``event``."""
+    if event is None and score.score <= _NEGLIGIBLE:
+        return "The same on both sides."
+    writer = _Writer(profile, wording, is_noise)
     if profile.is_joint:
-        return _describe_grid(profile)
+        return writer.grid()
+    if profile.is_categorical:
+        return writer.categories(event)
+    if event is not None:
+        return writer.cells(event.start, event.stop, with_change=True)
     if score.measured_on is not profile:
-        return _describe_point_mass(score.measured_on)
-    return _describe_line(profile)
+        largest = int(profile.shares.mean(axis=0).argmax())
+        beside_mass = (1, len(profile.bins)) if largest == 0 else (largest, largest + 1)
+        return writer.cells(*profile.cells().of_bins(*beside_mass), with_change=largest == 0)
+    return writer.cells(*profile.cells().of_bins(*_largest_move(profile)), with_change=False)
 
 
-def _describe_missingness(profile: Profile) -> str:
-    segment, baseline = profile.shares[:, 0]
-    return f"Missing for {percent(segment)} of the segment, against {percent(baseline)} of the baseline"
+@dataclass(frozen=True)
+class _Writer:
+    profile: Profile
+    wording: Wording
+    is_noise: bool
+
+    def categories(self, event: Event | None) -> str:
+        profile = self.profile
+        excess = profile.shares[SEGMENT] - profile.shares[BASELINE]
+        excess = np.where(profile.rows >= FEW_ROWS, excess, 0)
+        if np.abs(excess).max() < _NEGLIGIBLE:
+            return "The difference lies in levels that are too rare to name."
+        over, under = int(excess.argmax()), int(excess.argmin())
+        is_binary = len(excess) == 2
+        flag = flag_level(profile) if is_binary else None
+        if event is not None:
+            lead, other = event.start, None
+        elif flag is not None and excess[flag]:
+            lead, other = flag, None
+        elif -excess[under] > _HARDER_TO_READ_FACTOR * excess[over]:
+            lead, other = under, over
+        else:
+            lead, other = over, under
+        if other is not None and (is_binary or not excess[other] or not self._is_news(other)):
+            other = None
+
+        inside = profile.counts[..., lead]
+        self.wording.said.add(tuple(inside[ROWS]))
+        shares = self._shares(self._level(lead), inside, with_change=event is not None or lead == flag)
+        if shares is None:
+            return _ALIKE
+        if other is None:
+            return self._joined(shares, self._rate(self._level(lead), inside))
+        return self._joined(shares, self._second_level(lead, other))
+
+    def cells(self, start: int, stop: int, *, with_change: bool) -> str:
+        """Describe a run of cells with the roundest limits that leave no doubt about a printed figure."""
+        for condition in conditions(self.profile.bins, self.profile.cells(), start, stop):
+            texts = {self._about(condition.words, inside, with_change) for inside in condition.possible_counts}
+            if len(texts) == 1:
+                break
+        return min(texts)
+
+    def grid(self) -> str:
+        """Name the part of the grid in which the segment is most over-represented."""
+        x_bins, y_bins = self.profile.axes
+        excess = (self.profile.shares[SEGMENT] - self.profile.shares[BASELINE]).reshape(len(x_bins), len(y_bins))
+        x, y = max(product(_parts(x_bins), _parts(y_bins)), key=lambda part: round(excess[part].sum(), 12))
+        inside = self.profile.counts.reshape(*self.profile.counts.shape[:2], *excess.shape)[..., x, y].sum(axis=(2, 3))
+        named = [bins.condition(part) for bins, part in ((x_bins, x), (y_bins, y)) if part != slice(0, len(bins))]
+        shares = self._shares(" together with ".join(named), inside, with_change=False)
+        return _ALIKE if shares is None else self._joined(shares)
+
+    @property
+    def _totals(self) -> np.ndarray:
+        return self.profile.counts.sum(axis=-1)
+
+    def _about(self, condition: str, inside: np.ndarray, with_change: bool) -> str:
+        shares = self._shares(condition, inside, with_change)
+        return _ALIKE if shares is None else self._joined(shares, self._rate(condition, inside), self._averages())
+
+    def _joined(self, first: str, *others: str | None) -> str:
+        if self.is_noise:
+            return f"{first}, but sampling noise can explain that."
+        return " ".join(f"{sentence}." for sentence in (first, *others) if sentence)
+
+    def _shares(self, condition: str, inside: np.ndarray, with_change: bool) -> str | None:
+        figures = _told_apart(*(inside[WEIGHT] / self._totals[WEIGHT]))
+        if figures is None:
+            return None
+        sentence = (
+            f"{figures[0]} of {self.wording.segment} have {condition}, against {figures[1]} of {self.wording.baseline}"
+        )
+        if with_change:
+            sentence += _in_brackets(change_of_rate(inside, self._totals))
+        return f"Where it is known, {sentence}" if self.profile.leaves_out_missing else sentence
+
+    def _rate(self, condition: str, inside: np.ndarray) -> str | None:
+        outside = self._totals - inside
+        if self.wording.membership is None or min(inside[ROWS].sum(), outside[ROWS].sum()) < FEW_ROWS:
+            return None
+        figures = _told_apart(_rate_of(inside), _rate_of(outside))
+        if figures is None:
+            return None
+        rate = f"{self.wording.membership} for {figures[0]} of customers with {condition}"
+        return f"{rate}, against {figures[1]} of the others"
+
+    def _second_level(self, lead: int, other: int) -> str | None:
+        counts = self.profile.counts
+        self.wording.said.add(tuple(counts[ROWS, :, other]))
+        if self.wording.membership is None:
+            figures = _told_apart(*self.profile.shares[:, other])
+            return figures and f"{figures[0]} have {self._level(other)}, against {figures[1]}"
+        figures = _told_apart(_rate_of(counts[..., lead]), _rate_of(counts[..., other]))
+        return figures and (
+            f"{self.wording.membership} for {figures[0]} of customers with {self._level(lead)}, "
+            f"against {figures[1]} of those with {self._level(other)}"
+        )
+
+    def _is_news(self, level: int) -> bool:
+        """A level with the same rows on each side as one named before, such as "No internet service", is that fact."""
+        return tuple(self.profile.counts[ROWS, :, level]) not in self.wording.said
+
+    def _averages(self) -> str | None:
+        change = change_of(self.profile)
+        if not np.isfinite(change[:2]).all():
+            return None
+        segment, baseline = (self.profile.bins.average(mean) for mean in change[:2])
+        return None if segment == baseline else f"The average is {segment} against {baseline}{_in_brackets(change)}"
+
+    def _level(self, level: int) -> str:
+        attribute, name = self.profile.attribute, self.profile.levels[level]
+        if self.profile.is_missingness:
+            return f"{'no' if level == 0 else 'a'} value for {attribute}"
+        return {MISSING: f"no value for {attribute}", OTHER: f"a rare level of {attribute}"}.get(
+            name, f"{attribute} = {name}"
+        )
 
 
-def _describe_point_mass(point_mass: Profile) -> str:
-    value = point_mass.levels[0]
-    segment, baseline = point_mass.shares[:, 0]
-    return f"{percent(segment)} of the segment is at {value}, against {percent(baseline)} of the baseline"
+def _rate_of(counts: np.ndarray) -> float:
+    return counts[WEIGHT, SEGMENT] / counts[WEIGHT].sum()
 
 
-def _describe_categories(profile: Profile) -> str:
-    names, (segment, baseline) = profile.shown()
-    excess = segment - baseline
-    if np.abs(excess).max() < _NEGLIGIBLE:
-        return "The difference lies in levels that are too rare to name"
-
-    def describe_level(level: int) -> str:
-        name = "rare levels" if names[level] == OTHER else names[level]
-        return f"{name} ({percent(segment[level])} against {percent(baseline[level])})"
-
-    over = " and ".join(map(describe_level, _leading_levels(excess)))
-    under = " and ".join(map(describe_level, _leading_levels(-excess)))
-    return f"Over-represented: {over}; under-represented: {under}"
+def _told_apart(first: float, second: float) -> tuple[str, str] | None:
+    """Write two shares with enough decimals to differ, or return None if two decimals are not enough."""
+    for figures in (map(percent, (first, second)), *([f"{x:.{k}%}" for x in (first, second)] for k in (1, 2))):
+        a, b = figures
+        reads_as_none_or_all = any(
+            0 < round(x, 12) < 1 and float(text[:-1]) in (0, 100) for x, text in ((first, a), (second, b))
+        )
+        if float(a[:-1]) != float(b[:-1]) and not (reads_as_none_or_all and len(a.partition(".")[2]) < 3):
+            return a, b
+    return None
 
 
-def _leading_levels(excess: np.ndarray) -> list[int]:
-    largest = np.argsort(-excess, kind="stable")[:_MAX_LEVELS_NAMED]
-    return [level for level in largest if excess[level] > excess.max() / _MINOR_LEVEL_RATIO]
+def _in_brackets(change: Change) -> str:
+    if np.isnan(change.change):
+        return ""
+    decimals = 0 if abs(change.change) >= 0.02 else 1
+    middle, low, high = (f"{value:+,.{decimals}%}" for value in change[2:])
+    return f" ({middle}; 95% interval {low} to {high})"
 
 
-class _Stretch(NamedTuple):
-    """A run of neighboring bins."""
-
-    name: str
-    extent: Extent
-    is_date: bool
-
-    @classmethod
-    def of(cls, bins: Bins, excess: np.ndarray, start: int, stop: int) -> "_Stretch":
-        """Take the bins from ``start`` up to ``stop``, without those at either end on which the sides agree."""
-        differing = start + np.flatnonzero(np.abs(excess[start:stop]) > _ROUNDING_ERROR)
-        first, last = int(differing[0]), int(differing[-1])
-        return cls(bins.name(first, last), bins.extent(first, last), is_date=bins.kind == "date")
-
-    def as_place(self) -> str:
-        """Word the stretch to follow "the segment is"."""
-        if self.extent is Extent.ONE_VALUE:
-            return f"on {self.name}" if self.is_date else f"at {self.name}"
-        return self.name if self._is_open_ended() else f"in {self.name}"
-
-    def as_landmark(self) -> str:
-        """Word the stretch to follow "on either side of"."""
-        return self.as_place() if self.extent is Extent.ONE_VALUE else self.name
-
-    def _is_open_ended(self) -> bool:
-        if self.extent is Extent.LEVELS:  # only the user's own wording can tell
-            return self.name.startswith(_OPEN_LEVEL_PREFIXES) or self.name.endswith(_OPEN_LEVEL_SUFFIXES)
-        return self.extent in (Extent.OPEN_BELOW, Extent.OPEN_ABOVE)
-
-
-def _describe_line(profile: Profile) -> str:
-    """Describe the largest net move: across one cut between bins, or into or out of a stretch in the middle."""
+def _largest_move(profile: Profile) -> tuple[int, int]:
+    """Return the bins of the largest net move: those on the side of a cut that gains, or a stretch in the middle."""
     excess = profile.shares[SEGMENT] - profile.shares[BASELINE]
     excess_below = np.concatenate([[0], np.cumsum(excess)])  # entry i is the excess of all bins before bin i
     cut = int(np.abs(excess_below).argmax())
     start, stop = sorted([int(excess_below.argmin()), int(excess_below.argmax())])
-    excess_within = excess_below[stop] - excess_below[start]
-    if abs(excess_within) > _MIDDLE_MOVE_FACTOR * abs(excess_below[cut]):
-        return _describe_middle_move(_Stretch.of(profile.bins, excess, start, stop), excess_within)
-    return _describe_shift(profile, excess, cut, excess_below[cut])
+    if abs(excess_below[stop] - excess_below[start]) > _HARDER_TO_READ_FACTOR * abs(excess_below[cut]):
+        return start, stop
+    return (0, cut) if excess_below[cut] > 0 else (cut, len(excess))
 
 
-def _describe_middle_move(middle: _Stretch, excess_within: float) -> str:
-    moved = percent(abs(excess_within))
-    if excess_within > 0:
-        return f"{moved} of the segment is {middle.as_place()} rather than on either side"
-    return f"{moved} of the segment is on either side of {middle.as_landmark()} rather than within"
-
-
-def _describe_shift(profile: Profile, excess: np.ndarray, cut: int, excess_below_cut: float) -> str:
-    bins = profile.bins
-    lower = _Stretch.of(bins, excess, 0, cut)
-    upper = _Stretch.of(bins, excess, cut, len(bins))
-    if excess_below_cut > 0:
-        gained, lost = lower, upper
-        segment, baseline = profile.shares[:, :cut].sum(axis=1)
-    else:
-        gained, lost = upper, lower
-        segment, baseline = profile.shares[:, cut:].sum(axis=1)
-
-    figures = f"{percent(segment)} against {percent(baseline)}"
-    means = bins.side_means
-    if bins.kind != "ordered" and np.isfinite(means).all():
-        figures += f"; average {bins.format(means[SEGMENT])} against {bins.format(means[BASELINE])}"
-    moved = percent(abs(excess_below_cut))
-    return f"{moved} of the segment is {gained.as_place()} rather than {lost.as_place()} ({figures})"
-
-
-class _Corner(NamedTuple):
-    """A rectangle of bins that reaches into one corner of a grid. Corners compare by their excess first."""
-
-    excess: float
-    name: str
-    segment_share: float
-    baseline_share: float
-
-
-def _describe_grid(profile: Profile) -> str:
-    """Name the corner of the grid in which the segment is most over-represented."""
-    directions = product([_FROM_LOW_END, _FROM_HIGH_END], repeat=2)
-    corner = max(_best_rectangle(profile, x_direction, y_direction) for x_direction, y_direction in directions)
-    segment, baseline = percent(corner.segment_share), percent(corner.baseline_share)
-    return f"{segment} of the segment has {corner.name}, against {baseline} of the baseline"
-
-
-def _best_rectangle(profile: Profile, x_direction: int, y_direction: int) -> _Corner:
-    """Return the rectangle with the largest excess among those that start in one corner."""
-    x_bins, y_bins = profile.axes
-    shares = profile.shares.reshape(2, len(x_bins), len(y_bins))
-    from_corner = shares[:, ::x_direction, ::y_direction]
-    segment, baseline = from_corner.cumsum(axis=1).cumsum(axis=2)
-    excess = segment - baseline
-    best = np.unravel_index(excess.argmax(), excess.shape)
-    x_reach, y_reach = map(int, best)
-    name = f"{_name_end(x_bins, x_direction, x_reach)} together with {_name_end(y_bins, y_direction, y_reach)}"
-    return _Corner(excess[best], name, segment[best], baseline[best])
-
-
-def _name_end(bins: Bins, direction: int, reach: int) -> str:
-    """Name the attribute, and its bins from one end to ``reach`` steps further in."""
-    if direction == _FROM_LOW_END:
-        return f"{bins.attribute} {bins.name(0, reach)}"
-    last = len(bins) - 1
-    return f"{bins.attribute} {bins.name(last - reach, last)}"
+def _parts(bins: Bins) -> Iterator[slice]:
+    """Yield the parts of an axis that have a name: all of it, and each level or each run from an end."""
+    yield slice(0, len(bins))
+    if bins.kind == "categorical":
+        yield from (slice(level, level + 1) for level in range(len(bins)) if not bins.has_few_rows[level])
+        return
+    for cut in range(1, len(bins)):
+        yield from (slice(0, cut), slice(cut, len(bins)))

@@ -1,6 +1,6 @@
 """The options of a comparison, and their checks."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,8 @@ import pandas as pd
 
 from segflow.errors import InputError, check_choice, check_count
 from segflow.flows.emd import FORMULATIONS
+from segflow.solver.options import SolverOptions
+from segflow.solver.stats import Tracker
 from segflow.tables import dates
 from segflow.tables.names import find_column
 
@@ -25,6 +27,13 @@ class Request:
     bins: Any = DEFAULT_BINS
     weights: Any = None
     joint: Any = None
+    counts: Any = None
+    control: Any = None
+
+    @property
+    def has_control(self) -> bool:
+        """Whether some columns are to be held equal. An empty list holds none."""
+        return self.control is not None and not (isinstance(self.control, Sized) and len(self.control) == 0)
 
 
 @dataclass(frozen=True)
@@ -35,12 +44,14 @@ class Method:
     worst_case: str = "farthest"
     chi_squared: str = "root"
     formulation: str = "auto"
+    options: SolverOptions | None = None
 
     def __post_init__(self) -> None:
         check_choice("scale", self.scale, ("percentile", "value"))
         check_choice("worst_case", self.worst_case, ("farthest", "smallest_bin"))
         check_choice("chi_squared", self.chi_squared, ("root", "plain"))
         check_choice("formulation", self.formulation, FORMULATIONS)
+        Tracker(self.options)  # checks them
 
     @property
     def max_score(self) -> float:

@@ -67,9 +67,9 @@ def _coarser_grid(profile: Profile) -> np.ndarray:
     """Merge neighboring bins in pairs along each long axis, because a test on fewer cells has more power."""
     x_bins, y_bins = profile.axes
     grid = profile.counts.reshape(LAYERS, 2, len(x_bins), len(y_bins))
-    for axis in (-2, -1):
-        length = grid.shape[axis]
-        step = 2 if length > _MAX_BINS_UNMERGED else 1
+    for axis, bins in ((-2, x_bins), (-1, y_bins)):
+        length = len(bins)
+        step = 2 if length > _MAX_BINS_UNMERGED and bins.kind != "categorical" else 1
         grid = np.add.reduceat(grid, np.arange(0, length, step), axis=axis)
     return grid.reshape(LAYERS, 2, -1)
 
@@ -89,7 +89,7 @@ def line_p_value(counts: np.ndarray, gaps: np.ndarray, permutations: int) -> flo
         return np.abs(np.cumsum(excess, axis=-1)[..., :-1]) @ gaps
 
     # Each gap counts as much as it adds to the distance under pure noise.
-    deviation = np.sqrt(share_below_gap * (1 - share_below_gap))[varies]
+    deviation = np.sqrt((share_below_gap * (1 - share_below_gap))[varies])
     variance_of_one_row = np.average(deviation**2, weights=gaps[varies] * deviation)
     if sizes.min() * variance_of_one_row < _MIN_VARIANCE_FOR_LIMIT:
         return _permutation_p_value(table, distance_to_pooled, permutations)

@@ -20,14 +20,23 @@ def stack_columns(name: Hashable, a: pd.Series, b: pd.Series) -> pd.Series:
         return _concat(a, b)
     if _is_ordered(a) or _is_ordered(b):
         dtype = _common_order(name, a, b)
-        return _concat(a.astype(object).astype(dtype), b.astype(object).astype(dtype))
+        position_of = {level: position for position, level in enumerate(dtype.categories)}
+        codes = _concat(a.astype(object), b.astype(object)).map(position_of).fillna(-1)
+        return pd.Series(pd.Categorical.from_codes(codes.astype(int), dtype=dtype))
 
     kinds = {a.dtype.kind, b.dtype.kind}
     # Text can be parsed as times later, but a time cannot be mixed with a number or with the other kind of time.
     if len(kinds) == 2 and kinds & _TIME_KINDS and kinds <= _NUMBER_KINDS | _TIME_KINDS:
         raise InputError(f"Column {name!r} is {a.dtype} in a but {b.dtype} in b. Convert one of them.")
     if kinds <= _NUMBER_KINDS and kinds != {_BOOLEAN}:
-        return _concat(_as_floats(a), _as_floats(b))
+        # 9.99 in single precision is not 9.99 in double precision, so both sides take the lower.
+        is_single = any(column.dtype.kind == "f" and column.dtype.itemsize == 4 for column in (a, b))
+        stacked = _concat(_as_floats(a), _as_floats(b))
+        return (
+            stacked.astype(np.float32)
+            if is_single and not stacked.abs().gt(np.finfo(np.float32).max).any()
+            else stacked
+        )
     if kinds == {_DATETIME}:
         return _stack_moments(a, b)
 
@@ -45,7 +54,7 @@ def _common_order(name: Hashable, a: pd.Series, b: pd.Series) -> pd.CategoricalD
 
     positions = longest.categories.get_indexer(shortest.categories)  # -1 for a level that the longest lacks
     orders_agree = (np.diff(positions, prepend=-1) > 0).all()
-    if orders_agree and all(column.dropna().isin(longest.categories).all() for column in (a, b)):
+    if orders_agree and all(set(column.dropna().unique()) <= set(longest.categories) for column in (a, b)):
         return longest
     raise InputError(f"Column {name!r} has other ordered levels in a than in b. Give both the same categories.")
 

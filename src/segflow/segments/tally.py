@@ -19,6 +19,9 @@ MAX_CELLS = 8192
 MISSING = "(missing)"
 """The name of the level that holds a category's missing values."""
 
+OTHER = "(other)"
+"""The name of a level that stands for several."""
+
 # The first axis of an array of counts holds these three layers. Squared weights give the effective sample size.
 ROWS, WEIGHT, SQUARED_WEIGHT = 0, 1, 2
 LAYERS = 3
@@ -28,24 +31,31 @@ LAYERS = 3
 class Rows:
     """Which rows belong to which group: group ``g`` is ``order[starts[g]:starts[g + 1]]``.
 
-    ``weights`` is sorted by ``order`` already, and is None if the rows are not weighted.
+    ``layers`` holds what each row adds to the three layers of the counts. It is sorted by ``order`` already, and is
+    None if every row is one customer of weight 1.
     """
 
     order: np.ndarray | slice
     starts: np.ndarray
-    weights: np.ndarray | None
+    layers: np.ndarray | None
 
     @classmethod
-    def of(cls, group: np.ndarray, groups: int, weights: np.ndarray | None) -> "Rows":
-        """Sort rows by group, leaving out those in group -1 and those that weigh nothing."""
-        if weights is not None:
-            group = np.where(weights > 0, group, -1)
+    def of(cls, group: np.ndarray, groups: int, weights: np.ndarray | None, people: np.ndarray | None = None) -> "Rows":
+        """Sort rows by group, leaving out those in group -1 and those that weigh nothing.
+
+        ``people`` says how many customers each row stands for.
+        """
+        layers = None
+        if weights is not None or people is not None:
+            powers = np.ones((LAYERS, 1)) if weights is None else weights ** np.arange(LAYERS)[:, None]
+            layers = powers if people is None else powers * people
+            group = np.where(layers[WEIGHT] > 0, group, -1)
         group = group.astype(np.int16)  # NumPy sorts 16-bit integers in linear time
         ends = np.cumsum(np.bincount(group + 1, minlength=groups + 1))
         left_out = ends[0]
         is_sorted = left_out == 0 and (group[1:] >= group[:-1]).all()
         order = slice(None) if is_sorted else np.argsort(group, kind="stable")[left_out:]
-        return cls(order, starts=ends - left_out, weights=None if weights is None else weights[order])
+        return cls(order, starts=ends - left_out, layers=None if layers is None else layers[:, order])
 
     @property
     def size(self) -> int:
@@ -70,6 +80,8 @@ class Tally:
         For numbers, the weighted sum of the finite values in each group and cell.
     low, high
         For numbers, the least and the greatest value in each cell.
+    moments
+        For numbers, the sums of squared weight times value, and times squared value, in each group.
     levels
         For categories, the name of each cell, indexed by the level's key.
     """
@@ -78,6 +90,7 @@ class Tally:
     sums: np.ndarray | None = None
     low: np.ndarray | None = None
     high: np.ndarray | None = None
+    moments: np.ndarray | None = None
     levels: pd.Series | None = None
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -105,6 +118,7 @@ class Tally:
             sums=np.add(self.sums, other.sums),  # type: ignore[arg-type]
             low=np.minimum(self.low, other.low),  # type: ignore[arg-type]
             high=np.maximum(self.high, other.high),  # type: ignore[arg-type]
+            moments=np.add(self.moments, other.moments),  # type: ignore[arg-type]
         )
 
 
@@ -141,15 +155,15 @@ def count_numbers(values: np.ndarray, edges: np.ndarray, rows: Rows) -> Tally:
     values = values[rows.order]
     group_slices = rows.group_slices()
     cells = len(edges) + 2  # one more than the edges, and one for missing values
-    layers = 1 if rows.weights is None else LAYERS
-    counts = np.zeros((layers, len(group_slices), cells))
+    counts = np.zeros((1 if rows.layers is None else LAYERS, len(group_slices), cells))
     sums = np.zeros((len(group_slices), cells))
+    moments = np.zeros((len(group_slices), 2))
     low = np.full(cells, np.inf)
     high = np.full(cells, -np.inf)
     edges_and_nan = np.concatenate([edges, [np.nan]])
 
     for group, members in enumerate(group_slices):
-        ranked, weights = _sorted_by_value(values[members], None if rows.weights is None else rows.weights[members])
+        ranked, layers = _sorted_by_value(values[members], None if rows.layers is None else rows.layers[:, members])
         bounds = np.concatenate([[0], np.searchsorted(ranked, edges_and_nan), [len(ranked)]])
         rows_in_cell = np.diff(bounds)
         counts[ROWS, group] = rows_in_cell
@@ -166,20 +180,20 @@ def count_numbers(values: np.ndarray, edges: np.ndarray, rows: Rows) -> Tally:
         has_non_finite = np.isinf(low[occupied[0]]) or np.isinf(high[occupied]).any()
         if has_non_finite:
             ranked = np.where(np.isfinite(ranked), ranked, 0)
-        if weights is None:
-            sums[group, occupied] = np.add.reduceat(ranked, first_rows)
-        else:
-            sums[group, occupied] = np.add.reduceat(ranked * weights, first_rows)
-            counts[WEIGHT, group, occupied] = np.add.reduceat(weights, first_rows)
-            counts[SQUARED_WEIGHT, group, occupied] = np.add.reduceat(weights**2, first_rows)
-    return Tally(counts, sums, low, high)
+        if layers is not None:
+            counts[:, group, occupied] = np.add.reduceat(layers, first_rows, axis=1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums[group, occupied] = np.add.reduceat(ranked if layers is None else ranked * layers[WEIGHT], first_rows)
+            weighted = ranked if layers is None else ranked * layers[SQUARED_WEIGHT]
+            moments[group] = weighted.sum(), np.einsum("i,i", weighted, ranked)
+    return Tally(counts, sums, low, high, moments)
 
 
-def _sorted_by_value(values: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-    if weights is None:
+def _sorted_by_value(values: np.ndarray, layers: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    if layers is None:
         return np.sort(values), None
     order = np.argsort(values)
-    return values[order], weights[order]
+    return values[order], layers.take(order, axis=1)
 
 
 def count_codes(codes: np.ndarray, cells: int, rows: Rows) -> np.ndarray:
@@ -192,9 +206,7 @@ def count_codes(codes: np.ndarray, cells: int, rows: Rows) -> np.ndarray:
             for members in rows.group_slices()
         ]
 
-    layers = [count_layer(None)]
-    if rows.weights is not None:
-        layers += [count_layer(rows.weights), count_layer(rows.weights**2)]
+    layers = [count_layer(None)] if rows.layers is None else list(map(count_layer, rows.layers))
     return np.roll(np.array(layers, float), -1, axis=-1)  # undo the shift
 
 

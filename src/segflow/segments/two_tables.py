@@ -1,6 +1,6 @@
 """Count two tables as two groups, on the columns that they share."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from segflow.errors import InputError, listing
 from segflow.segments.counts import Counts, count_columns, select_columns
-from segflow.segments.grouping import weights_of
+from segflow.segments.grouping import people_of, weights_of
 from segflow.segments.settings import Request
 from segflow.segments.stacking import stack_columns
 from segflow.segments.tally import Rows
@@ -17,17 +17,18 @@ from segflow.tables.names import check_table, similar_column
 from segflow.tables.skip_reasons import SkipReason
 
 
-def count_two_tables(a: Any, b: Any, request: Request) -> Counts:
-    """Count the segment ``a`` as group 0, and the baseline ``b`` as group 1."""
+def count_two_tables(a: Any, b: Any, request: Request, used: Iterable[Hashable] = ()) -> Counts:
+    """Count the segment ``a`` as group 0, and the baseline ``b`` as group 1, on all but the ``used`` columns."""
     a = check_table("a", a)
     b = check_table("b", b)
-    name_in_b = _match_columns(a, b)
+    name_in_b = match_columns(a, b)
     unmatched = {name: SkipReason.ONLY_IN_SEGMENT for name in a if name not in name_in_b}
     unmatched |= {name: SkipReason.ONLY_IN_BASELINE for name in b if name not in name_in_b.values()}
 
-    weight_column, weights = _stack_weights(a, b, request.weights)
+    weight_column, weights = stack_per_row(a, b, "weights", request.weights, weights_of)
+    count_column, people = stack_per_row(a, b, "counts", request.counts, people_of)
     group = np.repeat(np.arange(2, dtype=np.int16), [len(a), len(b)])
-    rows = Rows.of(group, 2, weights)
+    rows = Rows.of(group, 2, weights, people)
 
     def get_column(name: Hashable) -> pd.Series:
         if name in unmatched:
@@ -35,15 +36,15 @@ def count_two_tables(a: Any, b: Any, request: Request) -> Counts:
         return stack_columns(name, a[name], b[name_in_b[name]])
 
     available = list(dict.fromkeys([*a, *unmatched]))
-    selected = select_columns(available, request.columns, used=[weight_column])
+    selected = select_columns(available, request.columns, used=[weight_column, count_column, *used])
     shared = [name for name in selected if name not in unmatched]
-    counts = count_columns(get_column, available, shared, rows, request)
+    counts = count_columns(get_column, available, shared, rows, request, people)
     counts.skipped |= {name: unmatched[name] for name in selected if name in unmatched}
     counts.notes = [*notes_on(a), *notes_on(b), *counts.notes]
     return counts
 
 
-def _match_columns(a: pd.DataFrame, b: pd.DataFrame) -> dict[Hashable, Hashable]:
+def match_columns(a: pd.DataFrame, b: pd.DataFrame) -> dict[Hashable, Hashable]:
     """Map each shared column's name in ``a`` to its name in ``b``, which may differ in case or spacing."""
     only_in_b = [name for name in b if name not in a]
     name_in_b = {}
@@ -56,17 +57,19 @@ def _match_columns(a: pd.DataFrame, b: pd.DataFrame) -> dict[Hashable, Hashable]
     return name_in_b
 
 
-def _stack_weights(a: pd.DataFrame, b: pd.DataFrame, given: Any) -> tuple[Hashable | None, np.ndarray | None]:
-    """Return the column of ``a`` that holds weights, if one does, and the weights of both tables end to end."""
+def stack_per_row(
+    a: pd.DataFrame, b: pd.DataFrame, name: str, given: Any, read: Callable[[Any, pd.DataFrame], Any]
+) -> tuple[Hashable | None, np.ndarray | None]:
+    """Return the column of ``a`` that holds weights or counts, if one does, and those of both tables end to end."""
     if not pd.api.types.is_list_like(given):
         given_for_a = given_for_b = given
     elif len(given) == 2:
         given_for_a, given_for_b = given
     else:
-        raise InputError("weights must name a column of both tables, or be a pair of arrays, one for each.")
+        raise InputError(f"{name} must name a column of both tables, or be a pair of arrays, one for each.")
 
-    column, a_weights = weights_of(given_for_a, a)
-    _, b_weights = weights_of(given_for_b, b)
+    column, a_weights = read(given_for_a, a)
+    _, b_weights = read(given_for_b, b)
     if a_weights is None and b_weights is None:
         return column, None
     if a_weights is None:

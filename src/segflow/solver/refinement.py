@@ -89,6 +89,11 @@ class RefiningSolver:
         scaled = values * self._row_scale
         self._program = replace(self._program, row_lower=scaled, row_upper=scaled)
 
+    def set_costs(self, cost: np.ndarray) -> None:
+        """Give every variable a new cost."""
+        self._program = replace(self._program, cost=cost * self._column_scale)
+        self._shift_costs(DualShift.starting_from(self._program))
+
     def add_columns(self, columns: Columns) -> None:
         """Append variables, and keep the basis."""
         with self.tracker.stage("handoff"):

@@ -101,7 +101,7 @@ def summed(table: Any, function: Callable[[pd.DataFrame], Any]) -> Any:
     return level[0].compute()
 
 
-def sample(name: str, table: Any, seed: int = 0) -> pd.DataFrame:
+def sample(name: str, table: Any, seed: int = 0, *, keep_index: bool = False) -> pd.DataFrame:
     """Draw rows evenly from all partitions, in their order. A table that is small enough comes back whole."""
     lengths = each_part(table[list(table.columns[:1])], len)
     rows = sum(lengths)
@@ -112,13 +112,13 @@ def sample(name: str, table: Any, seed: int = 0) -> pd.DataFrame:
         counts = random.multivariate_hypergeometric(lengths, min(SAMPLE, rows))
     else:
         counts = random.multinomial(SAMPLE, np.divide(lengths, rows))
-    return stacked(each_part(table, partial(_draw, seed), list(enumerate(counts.tolist()))))
+    return stacked(each_part(table, partial(_draw, seed), list(enumerate(counts.tolist()))), keep_index=keep_index)
 
 
-def stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
+def stacked(parts: list[pd.DataFrame], *, keep_index: bool = False) -> pd.DataFrame:
     """Put partitions end to end. Empty ones would only widen the types."""
     filled = [part for part in parts if len(part)] or parts[:1]
-    table = pd.concat(filled, ignore_index=True)
+    table = pd.concat(filled, ignore_index=not keep_index)
     for name, dtype in filled[0].dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype):  # pandas drops the type if the partitions have different levels
             table[name] = table[name].astype("category")

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -125,15 +126,15 @@ def from_numbers(name: Hashable, values: np.ndarray) -> np.ndarray:
     return moments
 
 
-def days(moments: np.ndarray) -> np.ndarray:
+def days(moments: Any) -> np.ndarray:
     """Count days since 1970, with NaN for a missing date."""
     return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
-def stamps(counted: np.ndarray) -> pd.DatetimeIndex:
-    """Turn days since 1970 back into timestamps, to the second."""
-    seconds = np.round(counted * _SECONDS_PER_DAY)
-    return pd.DatetimeIndex(seconds.astype("datetime64[s]")).as_unit("us")
+def stamps(counted: np.ndarray, unit: Literal["s", "us"] = "s") -> pd.DatetimeIndex:
+    """Turn days since 1970 back into timestamps, rounded to a unit."""
+    ticks = np.round(counted * (np.timedelta64(1, "D") / np.timedelta64(1, unit)))
+    return pd.DatetimeIndex(ticks.astype(f"datetime64[{unit}]")).as_unit("us")
 
 
 def _read_iso(values: pa.Array, in_utc: bool) -> np.ndarray:

@@ -15,7 +15,7 @@ from segflow.tables import dates
 from segflow.tables.identifiers import are_identifiers, confirmed_hint, reason_to_skip_text
 from segflow.tables.names import NameHint, find_column
 from segflow.tables.notes import ConvertedFromText, StrayValueInFlag, TakenAsCodes, merged_spellings
-from segflow.tables.numbers import EXACT_INTEGER_LIMIT
+from segflow.tables.numbers import EXACT_INTEGER_LIMIT, from_single_precision
 from segflow.tables.parsing import Parsed, Style, parse
 from segflow.tables.skip_reasons import SkipReason
 from segflow.tables.text import Levels, Text, level_keys, spell
@@ -280,6 +280,8 @@ def _native_floats(cells: pd.Series, *, in_utc: bool = False) -> _NativeFloats |
         return _NativeFloats("numeric", days.to_numpy(float, na_value=np.nan))
 
     has_real_dtype = types.is_numeric_dtype(dtype) and dtype.kind not in "bc"  # neither boolean nor complex
+    if has_real_dtype and dtype.kind == "f" and dtype.itemsize == 4:
+        return _NativeFloats("numeric", from_single_precision(cells.to_numpy(np.float32, na_value=np.nan)))
     if has_real_dtype and has_numpy_dtype:
         return _NativeFloats("numeric", cells.to_numpy(float))
     if has_real_dtype or object_type in _NUMBER_OBJECTS:

@@ -12,6 +12,7 @@ DECIMAL_COMMA = ","
 EXACT_INTEGER_LIMIT = 2**53
 """A float holds every whole number below this exactly."""
 
+_DIGITS_OF_SINGLE = 7
 _FIRST_VALUES = 100  # most columns of fractions show one among these
 
 _CURRENCY = r"(?:(?:us|[acr])?[$£€¥₹₩₽₺₪₫฿¢]|usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr\.?|zł)"
@@ -97,6 +98,23 @@ def are_exact_integers(values: np.ndarray) -> bool:
 
 def integers_if_whole(values: np.ndarray) -> np.ndarray:
     return values.astype(np.int64) if are_exact_integers(values) else values
+
+
+def from_single_precision(singles: np.ndarray) -> np.ndarray:
+    """Widen floats. If they were typed with few digits, as prices are, 9.99 stays 9.99 and not 9.9899998."""
+    if np.array_equal(
+        _with_few_digits(singles[:_FIRST_VALUES]).astype(np.float32), singles[:_FIRST_VALUES], equal_nan=True
+    ):
+        rounded = _with_few_digits(singles)
+        return np.where(rounded.astype(np.float32) == singles, rounded, singles)
+    return singles.astype(float)
+
+
+def _with_few_digits(singles: np.ndarray) -> np.ndarray:
+    doubles = singles.astype(float)
+    sizes = np.where(np.isfinite(doubles) & (doubles != 0), np.abs(doubles), 1)
+    scale = 10 ** np.maximum(_DIGITS_OF_SINGLE - 1 - np.floor(np.log10(sizes)), 0)
+    return np.round(doubles * scale) / scale
 
 
 def currencies(values: pa.Array) -> list[str]:

@@ -16,7 +16,6 @@ class SkipReason(Enum):
     NAMED_LIKE_IDENTIFIER = "an identifier, by its name and its many values"
     ONLY_IN_SEGMENT = "only in the segment"
     ONLY_IN_BASELINE = "only in the baseline"
-    EMPTY_ON_ONE_SIDE = "one side has no values"
 
     @property
     def is_identifier(self) -> bool:

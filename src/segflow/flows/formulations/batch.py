@@ -37,24 +37,29 @@ class Batch:
         _, compiled = build_and_compile(build, tracker)
         self._solver = RefiningSolver(compiled.program, tracker, NETWORK_TUNING)
 
-    def flows(self, supply: np.ndarray, demand: np.ndarray) -> np.ndarray:
-        """Return the optimal flow on each arc, for each row of ``supply`` and ``demand``."""
+    def flows(self, supply: np.ndarray, demand: np.ndarray, cost: np.ndarray | None = None) -> np.ndarray:
+        """Return the optimal flow on each arc, for each row of ``supply`` and ``demand``, and of ``cost`` if given."""
         flows = np.empty((len(supply), len(self.arcs)))
         for start in range(0, len(supply), self.copies):
             rows = np.arange(start, min(start + self.copies, len(supply)))
-            flows[rows], error = self._solve_block(supply[rows], demand[rows])
+            own_cost = None if cost is None else cost[rows]
+            flows[rows], error = self._solve_block(supply[rows], demand[rows], own_cost)
             if len(rows) == 1:
                 continue
             # The certificate is for the block's sum, so a problem that is small beside the others is solved by itself.
-            is_imprecise = error > OBJECTIVE_TOLERANCE * (flows[rows] @ self.arcs.cost)
+            is_imprecise = error > OBJECTIVE_TOLERANCE * (
+                flows[rows] * (self.arcs.cost if own_cost is None else own_cost)
+            ).sum(axis=1)
             moves_anything = (supply[rows] != demand[rows]).any(axis=1)
             for row in rows[is_imprecise & moves_anything]:
-                flows[row], _ = self._solve_block(supply[[row]], demand[[row]])
+                flows[row], _ = self._solve_block(supply[[row]], demand[[row]], None if cost is None else cost[[row]])
         return flows
 
-    def _solve_block(self, supply: np.ndarray, demand: np.ndarray) -> tuple[np.ndarray, float]:
+    def _solve_block(self, supply: np.ndarray, demand: np.ndarray, cost: np.ndarray | None) -> tuple[np.ndarray, float]:
         """Return the flows of up to ``copies`` problems, and the error of their total cost. Repeats fill the block."""
         filling = np.arange(self.copies) % len(supply)
+        if cost is not None:
+            self._solver.set_costs(cost[filling].ravel())
         a, b = supply[filling], demand[filling]
         amounts = np.concatenate([a, b], dtype=float) if self.bipartite else net_supply(a, b)
         self._solver.set_right_hand_sides(amounts.ravel())
@@ -72,23 +77,27 @@ class Batch:
         self._solver.highs.set_basis(basic_arcs.ravel(), is_root.ravel(), np.zeros(net.size, bool))
 
 
-def crossings(supply: list[np.ndarray], demand: list[np.ndarray]) -> list[np.ndarray]:
-    """Return the mass that crosses each gap between neighboring bins, for each pair of 1-D histograms.
+def line_optima(
+    supply: list[np.ndarray], demand: list[np.ndarray], gaps: list[np.ndarray], tracker: Tracker
+) -> list[float]:
+    """Return the least cost of each pair of 1-D histograms, whose neighboring bins are ``gaps`` apart.
 
-    The optimal flow on a line is the same however wide the gaps are, so one model with unit gaps serves them all.
+    One line model is loaded, and each problem sets its amounts and its costs.
     """
     bins = max(map(len, supply), default=0)
     if bins < 2:
-        return [np.zeros(0) for _ in supply]
-    padded = np.zeros((2, len(supply), bins))
+        return [0.0 for _ in supply]
+    padded, widths = np.zeros((2, len(supply), bins)), np.ones((len(supply), bins - 1))
+    # A power of two brings each problem's costs near 1, and changes none of their digits.
+    units = np.array([2.0 ** np.frexp(own.max(initial=0))[1] for own in gaps])
     for problem, (a, b) in enumerate(zip(supply, demand, strict=True)):
         padded[:, problem, : len(a)] = a, b
+        widths[problem, : len(a) - 1] = np.maximum(gaps[problem], 0) / units[problem]
     padded = np.round(padded * _SHARE_GRID) / _SHARE_GRID  # no answer then needs refining
 
-    arcs = neighbor_arcs([np.arange(bins, dtype=float)])
-    flows = Batch(arcs, bins, len(supply), Tracker(None), bipartite=False).flows(padded[0], padded[1])
-    forward, backward = np.hsplit(flows, 2)
-    return [crossing[: len(a) - 1] for crossing, a in zip(forward + backward, supply, strict=True)]
+    cost = np.hstack([widths, widths])  # forward and backward
+    batch = Batch(neighbor_arcs([np.arange(bins, dtype=float)]), bins, len(supply), tracker, bipartite=False)
+    return (units * (cost * batch.flows(padded[0], padded[1], cost)).sum(axis=1)).tolist()
 
 
 def _best_copies(arcs: int, problems: int) -> int:
