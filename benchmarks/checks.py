@@ -161,6 +161,18 @@ def backtest_coupons(table, lines):
     assert table.loc["lift", "hit_rate"] == pytest.approx(rate, abs=3 * standard_error)
 
 
+def match(found, a, b, on):
+    for name in on[:2]:
+        difference = a[name].drop(found.unmatched).mean() - np.average(b[name], weights=found.weights)
+        assert abs(difference) <= 0.0201 * np.sqrt((a[name].var() + b[name].var()) / 2)
+
+
+def pockets(found, table, by, group):
+    assert len(found) or len(table) < 1000
+    for row in found.itertuples():
+        assert row.rate == pytest.approx((table.query(row.query)[by] == group).mean())
+
+
 def read_table(table, path):
     pd.testing.assert_frame_equal(table, pd.read_csv(path, parse_dates=["joined"]), check_dtype=False)
 

@@ -28,6 +28,12 @@ def segment(rows, seed, shift=0.0):
     return pd.DataFrame(columns)
 
 
+def shifted_sides(rows, others, columns):
+    """A Gaussian segment whose means lie 0.4 above those of its baseline."""
+    random = np.random.default_rng(rows)
+    return pd.DataFrame(random.normal(0.4, 1, (rows, columns))), pd.DataFrame(random.normal(0, 1, (others, columns)))
+
+
 def overlapping_groups(rows):
     """A table of 14 numeric and 6 text columns, drawn from six groups that overlap."""
     random = np.random.default_rng(0)

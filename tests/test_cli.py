@@ -26,16 +26,16 @@ def run(capsys, tmp_path, monkeypatch):
     return run
 
 
-def test_the_larger_group_is_the_baseline_unless_another_is_named(run):
+def test_the_larger_group_or_the_second_file_is_the_baseline_unless_another_is_named(run):
     assert run("compare", "all.csv", "--by", "Churned", "--json")[1]["baseline"]["name"] == "churned = no"
     assert (
         run("compare", "all.csv", "--by", "churned", "--baseline", "YES", "--json")[1]["baseline"]["name"]
         == "churned = yes"
     )
-    assert run("compare", "stayed.csv", "left.csv", "--json")[1]["baseline"]["name"] == "stayed.csv"
+    assert run("compare", "stayed.csv", "left.csv", "--json")[1]["baseline"]["name"] == "left.csv"
     assert (
-        run("compare", "stayed.csv", "left.csv", "--baseline", "left.csv", "--json")[1]["baseline"]["name"]
-        == "left.csv"
+        run("compare", "stayed.csv", "left.csv", "--baseline", "stayed.csv", "--json")[1]["baseline"]["name"]
+        == "stayed.csv"
     )
 
 
@@ -44,7 +44,7 @@ def test_two_files_give_what_one_file_gives(run):
         pd.DataFrame(run("compare", *source, "--columns", "age,income,channel", "--json")[1]["attributes"])
         for source in (["left.csv", "stayed.csv"], ["all.csv", "--by", "churned"])
     )
-    pd.testing.assert_frame_equal(two, one, rtol=1e-12)
+    pd.testing.assert_frame_equal(two.drop(columns="summary"), one.drop(columns="summary"), rtol=1e-12)
 
 
 def test_options_reach_the_comparison_and_files_are_written(run, tmp_path):
@@ -169,3 +169,15 @@ def test_the_header_is_given_on_the_command_line(run, tmp_path):
     assert "--header-row 1-2" in run("compare", "units.csv", "--by", "group")[2]
     found = run("compare", "units.csv", "--by", "g", "--header-row", "1-2", "--names", "g,x", "--json")[1]
     assert (found["attributes"][0]["attribute"], found["baseline"]["name"]) == ("x", "g = a")
+
+
+@pytest.mark.parametrize("source", ["all.csv --by churned", "left.csv stayed.csv --columns age,visits,income"])
+def test_controls_and_pockets(run, tmp_path, source):
+    for name in ("left.csv", "stayed.csv"):
+        lines = (tmp_path / name).read_text().splitlines(keepends=True)
+        (tmp_path / name).write_text("".join(lines + 3 * lines[1:]))
+    found = run("compare", *source.split(), "--control", "age,channel", "--pockets", "--report", "r.html", "--json")[1]
+    assert "age" not in [row["attribute"] for row in found["attributes"]]
+    assert max(abs(row["after"]) for row in found["match"]["balance"]) <= 0.02
+    assert found["pockets"][0]["rate"] > 1.5 * found["pockets"][0]["base_rate"]
+    assert all(words in (tmp_path / "r.html").read_text() for words in ("Like for like", "far more common"))

@@ -23,6 +23,7 @@ def test_every_kind_of_table_is_recognized_and_listed():
         TableKind.RULES: rules,
         TableKind.COUPONS: sf.choose_coupons(rules, lines),
         TableKind.BACKTEST: sf.backtest_coupons(lines, min_count=20),
+        TableKind.POCKETS: sf.pockets(sf.datasets.customers(300), "churned", "yes"),
     }
     assert set(tables) == set(TableKind)
     for kind, table in tables.items():

@@ -11,7 +11,9 @@ from tests.reports.pages import HOSTILE
 def test_the_ranking_draws_the_scores_in_order(groups):
     result = groups["store"]
     panel = sf.plot(result).axes[0]
-    assert [bar.get_width() for bar in panel.patches] == pytest.approx(result.attributes["score"].tolist())
+    scores = result.attributes.query("explained_by.isna()")["score"]
+    assert [bar.get_width() for bar in panel.patches] == pytest.approx(scores.tolist())
+    assert [text.get_text() for text in panel.texts] == [f"{score:.2f}" for score in scores]
     assert panel.get_yticklabels()[0].get_text() == result.attributes.index[0]
 
 

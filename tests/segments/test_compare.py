@@ -174,7 +174,10 @@ def test_the_inputs_stay_as_they_are_and_the_answer_repeats():
         ({"weights": "income"}, "weights holds NaN"),
         ({"weights": (np.zeros(len(LEFT)), None)}, "positive weight"),
         ({"joint": ["age", "income"]}, "pairs"),
-        ({"joint": [("age", "region")]}, "region"),
+        ({"joint": [("age", "customer_id")]}, "skipped"),
+        ({"counts": "basket_value"}, "whole numbers"),
+        ({"control": ["customer_id"]}, "cannot be held equal"),
+        ({"options": "fast"}, "SolverOptions"),
         ({"scale": "rank"}, "scale"),
     ],
 )

@@ -33,7 +33,7 @@ def test_a_quarter_moves_up_the_age_brackets(formulation, steps, emd, score):
 
 def test_the_summary_and_the_moves_name_the_brackets():
     result = sf.compare(column({AGES[0]: 250, AGES[4]: 750}), column({AGES[4]: 1000}), kinds={"x": AGES})
-    assert result.attributes["summary"]["x"] == "25% of the segment is in 18-25 rather than over 65 (25% against 0%)."
+    assert result.attributes["summary"]["x"] == "25% of the segment have x = 18-25, against 0% of the baseline."
     assert result.moves("x").to_numpy().tolist() == [["over 65", "18-25", 0.25]]
 
 

@@ -80,7 +80,7 @@ def compare(
     with shared.waiting("Comparing"):
         if by is None:
             result = _compare_files(files, tables, baseline, options)
-            groups = []
+            groups: list[Any] = []
         else:
             result, groups = _compare_groups(tables[0], by, baseline, options)
     found = []

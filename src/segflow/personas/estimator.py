@@ -150,7 +150,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
 
         Columns that were clustered on differ by construction, so they get no p-value.
         """
-        known = {"baseline", *(field.name for field in fields(Method) + fields(Request))}
+        known = {"baseline", *(field.name for field in fields(Method) + fields(Request))} - {"grouping"}
         for name in sorted(options.keys() - known):
             raise TypeError(f"Personas.compare() got an unexpected keyword argument {name!r}")
         table = self._as_table(X)

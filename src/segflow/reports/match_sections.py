@@ -21,7 +21,8 @@ def match(result: Match, title: str = "Like for like") -> list[Section]:
         title=title,
         verdict=f"{percent(1 - len(result.unmatched) / result.sizes[0])} of the segment matched",
         lead=f"{view.headline}. {held_equal}",
-        method=f"Each customer is paired with others who are alike, so that every average and share that is held equal agrees to within {result.tolerance:g} standard deviations.",
+        method=f"Each customer is paired with others who are alike, so that every average and share that is held equal "
+        f"agrees to within {result.tolerance:g} standard deviations.",
         overview=figure_card("The balance", match_plots.balance(result)),
         table=replace(view, headline="The segment against the baseline") if view.rows else None,
         remarks=others,
@@ -42,7 +43,8 @@ def pockets(found: pd.DataFrame) -> list[Section]:
         tone=Tone.PLAIN if len(found) else Tone.MUTED,
         lead=f"The rate among all customers is {percent(found['base_rate'].iloc[0])}." if len(found) else view.headline,
         findings=findings,
-        method="Half of the customers found each pocket, and the other half confirmed it. Pockets may overlap, but each adds customers of its own. A pocket shows where to look, and not what the cause is.",
+        method="Half of the customers found each pocket, and the other half confirmed it. Pockets may overlap, "
+        "but each adds customers of its own. A pocket shows where to look, and not what the cause is.",
         overview=figure_card("The rate in each pocket", match_plots.pockets(found)) if len(found) else None,
         table=replace(view, headline="The pockets") if len(found) > _MAX_FINDINGS else None,
     )

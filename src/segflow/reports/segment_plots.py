@@ -40,6 +40,7 @@ _BASELINE_COLOR = GRAY
 _MAX_ATTRIBUTES = 15
 _MAX_LEVELS = 10
 _MAX_ARROWS = 7
+_MAX_HEAT_MAP_COLUMNS = 6
 _MAX_BINS_WITH_VALUES = 8
 
 # The axis of scores always reaches past both thresholds, so that small scores look small.
@@ -93,7 +94,7 @@ def group_ranking(result: GroupComparison, group: Hashable) -> Figure:
 def scores_by_group(result: GroupComparison) -> Figure:
     """Draw each group's score on the attributes that differ most."""
     scores = result.scores.T
-    shown = scores[scores.max().sort_values(ascending=False, kind="stable").index[:_MAX_LEVELS]]
+    shown = scores[scores.max().sort_values(ascending=False, kind="stable").index[:_MAX_HEAT_MAP_COLUMNS]]
     texts = shown.map(lambda score: "" if np.isnan(score) else f"{score:.2f}")
     darkest = max(shown.max(axis=None), _SHORTEST_SCORE_AXIS)
     return with_plain_text(heat_map(shown, cell_text=texts, cmap="Blues", vmin=0, vmax=darkest)[0])
@@ -116,11 +117,13 @@ def profile(result: Comparison, attribute: Hashable) -> Figure:
     if len(grid) == 2:
         return with_plain_text(_joint_heat_map(shares, grid))
 
+    if not grid and set(shares.index) == {"0", "1"}:  # the bars of 0 would only dwarf those of a rare outcome
+        shares = shares.loc[["1"]]
     figure = _histogram(shares, result.moves_by_position(attribute)) if grid else _category_bars(shares)
     segment_name, baseline_name = result.names
     colors = {
-        f"Segment: {shorten(segment_name, width=22)}": _SEGMENT_COLOR,
-        f"Baseline: {shorten(baseline_name, width=22)}": _BASELINE_COLOR,
+        shorten(segment_name, width=32): _SEGMENT_COLOR,
+        shorten(baseline_name, width=32) + " ": _BASELINE_COLOR,  # the space keeps equal names apart
     }
     _add_legend(figure, colors)
     return with_plain_text(figure)

@@ -16,6 +16,7 @@ from segflow.segments.labels import (
     VERY_DIFFERENT_FROM,
 )
 from segflow.segments.result import Comparison, GroupComparison
+from segflow.segments.significance import LEVEL
 from segflow.support.display import View, remarks
 
 # Drawing takes nearly all of a report's time, so the number of plots is limited. The other attributes get a table row.
@@ -117,7 +118,8 @@ def _lead(result: Comparison, differing_count: int) -> str:
     segment_size, baseline_size = result.sizes
     sizes = f"{segment_size:,} customers against {baseline_size:,}."
     if result.match:
-        sizes = f"{segment_size:,} customers against {baseline_size:,} who are like them in {', '.join(map(str, result.match.on))}."
+        controls = ", ".join(map(str, result.match.on))
+        sizes = f"{segment_size:,} customers against {baseline_size:,} who are like them in {controls}."
     attribute_count = len(result.attributes)
     if differing_count:
         return f"{sizes} They differ in {differing_count} of {attribute_count} attributes, counting each fact once."
@@ -145,5 +147,7 @@ def _other_attributes(attributes: pd.DataFrame) -> View | None:
 
 def _in_brief(row: pd.Series) -> str:
     if row.explained_by is not None:
-        return f"Customers who are alike in {row.explained_by} hardly differ in this."
+        return f"{row.explained_by} accounts for the difference."
+    if row.p_holm > LEVEL:
+        return "Within sampling noise."
     return _first_sentence(row.summary)

@@ -5,7 +5,7 @@ are compared within each bin of the other attribute, and the comparisons are ave
 weights.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +58,11 @@ def explain(
         measure = _Measure(None if event is not None else on, outcome, side, weights, fewest_rows, method)
 
         raw = measure.within(np.zeros(len(side), int))
-        share_left = {other: measure.within(strata) / raw for other, strata in strata_of.items() if 0 < raw < np.inf}
+        share_left = {
+            other: min(map(measure.within, _stratifications(strata, scored[other].profile, profile))) / raw
+            for other, strata in strata_of.items()
+            if 0 < raw < np.inf
+        }
         if event is not None:
             most_left = _MAX_SHARE_LEFT_OF_EVENT
         else:
@@ -73,6 +77,16 @@ def explain(
             is_outcome = event is not None or on is not profile
             strata_of[name] = (outcome if is_outcome else bins) + 1
     return explained_by
+
+
+def _stratifications(strata: np.ndarray, explainer: Profile, explained: Profile) -> Iterator[np.ndarray]:
+    """Yield the explainer's bins, and each level that the explained attribute has the same rows in."""
+    yield strata
+    if explainer.is_categorical and explained.is_categorical and len(explainer.levels) > 2:
+        rows_of_explained = explained.counts[ROWS].T.tolist()
+        for level, rows in enumerate(explainer.counts[ROWS].T.tolist()):
+            if rows in rows_of_explained:
+                yield (strata == level + 1).astype(int)
 
 
 def _share_a_level(first: Profile, second: Profile) -> bool:

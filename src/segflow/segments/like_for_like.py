@@ -44,7 +44,7 @@ def count_matched(a: Any, b: Any, request: Request, method: Method) -> tuple[Cou
     a_weights = is_matched * (1 if weights is None else weights[: len(a)])
     b_weights = match.weights.to_numpy() / (1 if people is None else people[len(a) :])
     weighted = replace(request, weights=(a_weights, b_weights))
-    return count_two_tables(a, b, weighted, used=[*match.on, weight_column, count_column]), match
+    return count_two_tables(a, b, weighted, used=[*match.on, *request.grouping, weight_column, count_column]), match
 
 
 def _with_columns_for_arrays(a: Any, b: Any, request: Request) -> tuple[Any, Any, Request]:

@@ -54,12 +54,19 @@ def conditions_on(column: Column, values: Values, cells: pd.Series, rows: np.nda
         is_date = column.kind == "date"
         for limit in _limits(codes[rows], is_date=is_date):
             text = f"{dates.stamps(np.array([limit]))[0]:%Y-%m-%d}" if is_date else f"{limit:.16g}"
-            literal = repr(text) if is_date else text
+            literal = _date_literal(text, cells) if is_date else text
             shown = text if is_date or abs(limit) < 10_000 else f"{limit:,.16g}"
             under, over = ("before {}", "on or after {}") if is_date else ("under {}", "of {} or more")
             for words, sign, compare in ((under, "<", np.less), (over, ">=", np.greater_equal)):
                 query = partial(str, f"{quoted} {sign} {literal}")
                 yield Condition(name, f"{name} {words.format(shown)}", query, partial(_compare, compare, codes, limit))
+
+
+def _date_literal(day: str, cells: pd.Series) -> str:
+    """Quote the start of a day. pandas compares a column that has a zone only with a time that has one."""
+    if cells.dt.tz is None:
+        return repr(day)
+    return repr(str(pd.Timestamp(day).tz_localize(cells.dt.tz, ambiguous=True, nonexistent="shift_forward")))
 
 
 def _compare(compare: Any, values: np.ndarray, limit: float, rows: Any) -> np.ndarray:

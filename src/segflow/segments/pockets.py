@@ -50,11 +50,11 @@ def pockets(
 
     Examples
     --------
-    >>> table = pd.DataFrame({"plan": ["monthly", "yearly"] * 300, "age": np.arange(600) // 10 + 20})
-    >>> table["left"] = (table.plan == "monthly") & (table.age < 32)
+    >>> table = pd.DataFrame({"plan": ["monthly", "yearly"] * 300, "years": np.arange(600) // 120})
+    >>> table["left"] = (table.plan == "monthly") & (table.years < 1)
     >>> pockets(table, "left", True)[["conditions", "size", "rate"]]
-                            conditions  size  rate
-    0  plan = monthly and age under 32    60   1.0
+                             conditions  size  rate
+    0  plan = monthly and years under 1    60   1.0
     """
     check_count("max_conditions", max_conditions, most=max(_MAX_ITEMS_BY_LENGTH))
     check_count("top", top, most=100)

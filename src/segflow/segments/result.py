@@ -135,9 +135,7 @@ class Comparison(Shown):
         explained: dict[Hashable, list[str]] = {}
         for name, by in self.attributes["explained_by"].dropna().items():
             explained.setdefault(by, []).append(str(name))
-        return [
-            f"Customers who are alike in {by} hardly differ in {', '.join(names)}." for by, names in explained.items()
-        ]
+        return [f"{by} accounts for the difference in {', '.join(names)}." for by, names in explained.items()]
 
     def grid(self, attribute: Hashable) -> dict[str, list[str]]:
         """Return the names of the bins along each axis: two for a joint attribute, and none for a categorical one."""

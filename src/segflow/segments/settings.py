@@ -29,6 +29,7 @@ class Request:
     joint: Any = None
     counts: Any = None
     control: Any = None
+    grouping: Any = ()  # the column that split one table into two, which is not compared
 
     @property
     def has_control(self) -> bool:

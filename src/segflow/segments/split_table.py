@@ -34,18 +34,17 @@ class SplitTable:
             labels = row_values("by", by, table)[1]
             by = UNNAMED_GROUPING if labels.name is None else labels.name
         self.groups = Groups.of(by, labels)
-        self.request = request
         self._table = table
         self._group = None if partitions.is_dask(table) else group_of_rows(labels, self.groups.keys)
-        self._is_column = self._group is None or (by in table and labels.equals(table[by]))
+        is_column = self._group is None or (by in table and labels.equals(table[by]))
+        self.request = replace(request, grouping=(by,) if is_column else ())
 
     def rows_of(self, members: list[int]) -> Any:
-        """Return the rows of some groups, without the grouping column."""
-        by = self.groups.by
+        """Return the rows of some groups."""
         if self._group is None:
-            rows = self._table.map_partitions(_rows_in, by, self.groups.keys, members, meta=self._table._meta)
-            return rows.drop(columns=[by])
-        rows = self._table[np.isin(self._group, members)].drop(columns=[by] if self._is_column else [])
+            keys, header = self.groups.keys, partitions.header(self._table)
+            return self._table.map_partitions(_rows_in, self.groups.by, keys, members, meta=header)
+        rows = self._table[np.isin(self._group, members)]
         rows.attrs = {
             "notes": worded(notes_on(self._table) + note_ungrouped(int((self._group < 0).sum()), self.groups))
         }
