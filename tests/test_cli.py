@@ -85,7 +85,7 @@ def test_bad_input_gets_one_line(run, command, message):
 def test_the_demo_shows_the_three_jobs_and_writes_their_report(run, tmp_path):
     status, out, _ = run("demo")
     assert status == 0
-    assert all(words in out for words in ("very different", "4 personas: natural", "of a budget of 200.00"))
+    assert all(words in out for words in ("very different", "4 personas, natural", "of a budget of 200.00"))
     assert (tmp_path / "segflow-demo.html").read_text(encoding="utf-8").count("<section>") == 5
 
 

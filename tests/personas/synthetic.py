@@ -35,3 +35,14 @@ def structureless(kind, seed):
         "cube": lambda: random.random((rows, columns)),
     }
     return pd.DataFrame(numbers[kind]()).add_prefix("x")
+
+
+def with_gaps_and_zones():
+    """Times with a zone within two days, and columns that are missing together. No random numbers are used."""
+    row = np.arange(240)
+    moments = pd.Timestamp("2024-03-01", tz="Asia/Tokyo") + pd.to_timedelta(row * 37 % 2880, "min")
+    table = pd.DataFrame({"seen": moments, "spend": (row * 7 % 31) ** 3.0})
+    joined = pd.DataFrame(
+        {"age": 20 + row * 11 % 50, "plan": np.array(list("abc"))[row % 3], "town": np.array(list("xy"))[row % 2]}
+    )
+    return table.join(joined[:160])

@@ -1,11 +1,19 @@
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import segflow as sf
 from tests.personas.planted import TABLE
@@ -63,10 +71,10 @@ def test_bad_options_are_explained(options, message):
 
 
 def test_plots_and_the_report(fitted, tmp_path):
-    assert sf.plot(fitted).axes[0].images[0].get_array().shape == (8, 4)
+    assert sf.plot(fitted).axes[0].images[0].get_array().shape == (4, 8)
     assert sf.plot(fitted, "k").axes[0].lines[0].get_ydata()[1:].tolist() == fitted.scores_["ss_ratio"].tolist()
     sf.write_report(tmp_path / "page.html", fitted)
-    assert "4 natural personas" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Natural groups" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_progress_is_shown_only_on_request(capsys, monkeypatch):
@@ -76,3 +84,56 @@ def test_progress_is_shown_only_on_request(capsys, monkeypatch):
     assert capsys.readouterr() == ("", "")
     sf.Personas(2, progress=True).fit(TABLE)
     assert "Finding personas" in capsys.readouterr().err
+
+
+CHECKS_THAT_CANNOT_APPLY = {}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    results = check_estimator(sf.Personas(3), expected_failed_checks=CHECKS_THAT_CANNOT_APPLY, on_fail=None)
+    assert {
+        result["check_name"]: str(result["exception"])[:300] for result in results if result["status"] == "failed"
+    } == {}
+    assert {result["check_name"] for result in results if result["status"] == "xfail"} == set(CHECKS_THAT_CANNOT_APPLY)
+
+
+def test_grid_search_generators_and_dask(fitted, tmp_path):
+    search = GridSearchCV(sf.Personas(), {"k": [2, 4]}, cv=2).fit(TABLE)
+    assert search.best_params_ == {"k": 4}
+    assert fitted.score(TABLE) == pytest.approx(-fitted.inertia_)
+    first, second = (sf.Personas(6, random_state=np.random.RandomState(1)).fit(TABLE) for _ in range(2))
+    first.save(tmp_path / "p.json")
+    assert (
+        first.labels_.tolist()
+        == second.labels_.tolist()
+        == clone(sf.Personas.load(tmp_path / "p.json")).fit(TABLE).labels_.tolist()
+    )
+    np.testing.assert_allclose(fitted.transform(dd.from_pandas(TABLE, 3)).compute(), fitted.transform(TABLE))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_fit_in_a_forked_worker_finishes():
+    program = """
+import multiprocessing, segflow as sf
+table = sf.datasets.customers(3000)
+def fit(k): return sf.Personas(k).fit(table).k_
+fit(3)
+with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.apply_async(fit, [4]).get(60))
+"""
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True).stdout.split() == [
+        b"4"
+    ]
+
+
+def test_a_wide_table_is_encoded_in_blocks(monkeypatch):
+    monkeypatch.setattr("segflow.personas.fitting._MAX_CELLS_TO_FIT", 10**6)
+    monkeypatch.setattr("segflow.personas.fitting._CELLS_TO_COMPARE_STARTS", 10**6)
+    codes = np.random.default_rng(0).integers(0, 10, (40, 100_000))
+    table = pd.DataFrame({j: pd.Categorical.from_codes(column, list("abcdefghij")) for j, column in enumerate(codes)})
+    tracemalloc.start()
+    model = sf.Personas(2).fit(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(model.labels_), peak < 100_000 * 400 * 8 / 2) == (100_000, True)

@@ -5,6 +5,7 @@ import pytest
 
 import segflow as sf
 from tests.personas.planted import TABLE
+from tests.personas.synthetic import with_gaps_and_zones
 
 
 def test_saved_personas_come_back_whole(tmp_path):
@@ -48,10 +49,16 @@ def test_a_damaged_file_is_explained(fitted, tmp_path, damage, message):
         sf.Personas.load(path)
 
 
-def test_a_file_of_format_version_1_is_saved_again_with_the_same_content(request, tmp_path):
-    original = request.path.with_name("version_1.json")
-    sf.Personas.load(original).save(tmp_path / "p.json")
-    assert json.loads((tmp_path / "p.json").read_text()) == json.loads(original.read_text())
+def test_a_file_of_format_version_1_opens_whole_and_labels_every_row_as_before(request, tmp_path):
+    """The labels in the file are those that version 1 gave to these rows."""
+    path = request.path.with_name("version_1_with_gaps.json")
+    before = json.loads(path.read_text())["content"]
+    sf.Personas.load(path).save(tmp_path / "p.json")
+    after = json.loads((tmp_path / "p.json").read_text())
+    assert after["version"] == 2
+    assert all(after["content"][key] == before[key] for key in before if key != "features")
+    for saved in (path, tmp_path / "p.json"):
+        assert sf.Personas.load(saved).predict(with_gaps_and_zones()).tolist() == before["labels"]
 
 
 def test_notes_and_skip_reasons_are_saved_as_plain_text(tmp_path):

@@ -1,5 +1,6 @@
 """``segflow personas``."""
 
+import re
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from segflow.errors import InputError
 def personas(
     file: Annotated[Path, Argument(help="A row for each customer, or invoice lines with --invoices.")],
     k: Annotated[str, Option("--k", "-k", help="A number, or auto, elbow or stability.")] = "auto",
+    k_range: Annotated[str | None, Option(metavar="LEAST,MOST", help="The numbers of personas to try.")] = None,
     columns: Annotated[str | None, Option(help="Cluster on these columns. The others are still profiled.")] = None,
     kinds: shared.Kinds = None,
     weights: shared.Weights = None,
@@ -27,6 +29,9 @@ def personas(
     category: shared.Role = None,
     load: Annotated[Path | None, Option(metavar="FILE", help="Label the rows with saved personas.")] = None,
     update: Annotated[bool, Option("--update", help="With --load: fit again, keeping numbers and names.")] = False,
+    rename: Annotated[
+        list[str] | None, Option(metavar="NUMBER=NAME", help="Give a persona a name of your own.")
+    ] = None,
     decimal: shared.Decimal = None,
     dayfirst: shared.Dayfirst = None,
     separator: shared.Separator = None,
@@ -42,18 +47,27 @@ def personas(
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the personas as JSON.")] = None,
 ) -> None:
     """Find the personas in a file of customers."""
-    sets_fit_options = k != "auto" or columns or kinds
+    sets_fit_options = k != "auto" or k_range or columns or kinds
     if (update and load is None) or (load is not None and sets_fit_options):
-        raise InputError("--update needs --load, and loaded personas keep their own --k, --columns and --kind.")
+        raise InputError(
+            "--update needs --load, and loaded personas keep their own --k, --k-range, --columns and --kind."
+        )
     inputs = [file]
     if load is not None and load != save:  # saving over the loaded personas is allowed
         inputs.append(load)
     shared.check_outputs(inputs, report, save, table=out)
 
+    new_names = _parse_names(rename or [])
     if load is None:
         given_kinds = shared.assignments("--kind", kinds)
         k_or_rule = int(k) if k.isdecimal() else k
-        model = sf.Personas(k_or_rule, columns=shared.split_commas(columns), kinds=given_kinds, random_state=seed)
+        model = sf.Personas(
+            k_or_rule,
+            k_range=_parse_range(k_range),
+            columns=shared.split_commas(columns),
+            kinds=given_kinds,
+            random_state=seed,
+        )
     else:
         model = sf.Personas.load(load)
 
@@ -74,8 +88,9 @@ def personas(
     }
     reading |= shared.header_options(header_row, names)
     model_kinds = model.kinds or {}
-    if invoices or any(roles.values()):
-        table = _customers_from_invoices(file, roles, reading)
+    recipe = None if load is None else model.result_.recipe
+    if invoices or any(roles.values()) or (recipe and not _holds_customers(file, reading)):
+        table = _customers_from_invoices(file, roles, reading, recipe)
         customer_column = table.columns[0]
         model.set_params(kinds={**model_kinds, customer_column: "skip"})
     else:
@@ -87,35 +102,65 @@ def personas(
     elif update:
         model.update(table, sample_weight=weights)
     model.set_params(progress=False)  # a saved file must not depend on whether someone was watching
+    model.rename(new_names)
+    result = model if load is None or update else model.describe(table, sample_weight=weights)
 
     if out is not None:
-        shared.write(out, _labelled_rows(model, table))
+        shared.write(out, _labelled_rows(model, result.skipped_ if result is model else result.skipped, table))
     if save is not None:
         model.save(save)
         shared.wrote(save)
-    shared.report_and_print(model, as_json, report)
+    shared.report_and_print(result, as_json, report)
 
 
-def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any]) -> Any:
+def _parse_range(text: str | None) -> Any:
+    if text is None:
+        return None
+    ends = re.fullmatch(r"\s*(\d+)\s*[-,: ]\s*(\d+)\s*", text)
+    if ends is None:
+        raise InputError(f"--k-range takes the least and the greatest k, as in 2,20, not {text!r}.")
+    return int(ends[1]), int(ends[2])
+
+
+def _parse_names(assignments: list[str]) -> dict[int, str]:
+    pairs = [assignment.partition("=") for assignment in assignments]
+    if not all(number.strip().isdecimal() and sign for number, sign, _ in pairs):
+        raise InputError("--rename takes a persona's number and its name, as in 0=Regulars.")
+    return {int(number): name.strip() for number, _, name in pairs}
+
+
+def _holds_customers(file: Path, reading: dict[str, Any]) -> bool:
+    """Tell whether a file holds a table that has been summed up already, and not invoice lines."""
+    from segflow.tables.options import ReadOptions
+    from segflow.tables.read import column_names
+    from segflow.tables.recipe import RECENCY
+
+    return RECENCY in column_names(file, ReadOptions(**reading))
+
+
+def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any], recipe: Any) -> Any:
     """Read only the columns that have a role, and sum them up for each customer. The customer is the first column."""
+    from segflow.tables.customer_table import follow_recipe, roles_for_recipe
     from segflow.tables.options import ReadOptions
     from segflow.tables.read import read_columns
     from segflow.tables.roles import columns_to_read
 
     def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
-        found = columns_to_read(header, roles, [*roles, "currency"], needed=["customer", "date"])
+        given = roles if recipe is None else roles_for_recipe(header, recipe, roles)
+        found = columns_to_read(header, given, [*roles, "currency"], needed=["customer", "date"])
         return list(dict.fromkeys(name for names in found.values() for name in names)), found["customer"]
 
     with shared.waiting("Summing up the invoices"):
         lines = read_columns(file, choose_columns, ReadOptions(**reading)).table
-        return sf.customer_table(lines, **roles).reset_index()
+        table = sf.customer_table(lines, **roles) if recipe is None else follow_recipe(lines, recipe, roles)
+    return table.reset_index()
 
 
-def _labelled_rows(model: Any, table: Any) -> Iterator[Any]:
+def _labelled_rows(model: Any, skipped: dict[Hashable, str], table: Any) -> Iterator[Any]:
     """Yield a table for each partition: the rows' identifiers, or else their numbers, with each row's persona."""
     from segflow.support.partitions import parts
 
-    identifiers = _identifier_columns(model.skipped_, table)
+    identifiers = _identifier_columns(model.skipped_ | skipped, table)
     names = model.profiles_["name"].to_numpy()
     first_row = 1
     for part in parts(table):
@@ -135,4 +180,4 @@ def _identifier_columns(skipped: dict[Hashable, str], table: Any) -> list[Hashab
     # Results and saved files hold the value of each reason.
     reasons = {reason.value for reason in SkipReason if reason.is_identifier or reason is SkipReason.ON_REQUEST}
     found = [similar_column(table.columns, name) for name, reason in skipped.items() if reason in reasons]
-    return [column for column in found if column is not None]
+    return [column for column in dict.fromkeys(found) if column is not None]

@@ -1,12 +1,14 @@
 """Give each row the persona whose center is nearest, and follow the rows from one fit to the next."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from segflow.personas.encoding import CHUNK_ROWS, Feature, encode, read
+from segflow.personas.customers import row_weights
+from segflow.personas.encoding import Feature, chunks, encode, read
 from segflow.personas.kmeans import Nearest, nearest_centers
 from segflow.personas.result import Fitted
 from segflow.support.threads import each
@@ -16,14 +18,9 @@ from segflow.tables.kinds import Values
 def assign(features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], rows: int) -> Nearest:
     """Encode the rows a chunk at a time, and find each one's nearest center."""
 
-    def assign_chunk(start: int) -> Nearest:
-        coordinates = encode(features, values, slice(start, start + CHUNK_ROWS))
-        return nearest_centers(coordinates, centers)
-
-    starts = range(0, max(rows, 1), CHUNK_ROWS)  # a table without rows still has one chunk, which is empty
-    chunks = each(assign_chunk, starts)
-    labels = np.concatenate([chunk.labels for chunk in chunks])
-    squared_distances = np.concatenate([chunk.squared_distances for chunk in chunks])
+    parts = each(lambda chunk: nearest_centers(encode(features, values, chunk), centers), chunks(features, rows))
+    labels = np.concatenate([part.labels for part in parts])
+    squared_distances = np.concatenate([part.squared_distances for part in parts])
     return Nearest(labels, squared_distances)
 
 
@@ -33,10 +30,17 @@ def persona_of_rows(table: pd.DataFrame, fitted: Fitted) -> pd.Series:
     return pd.Series(nearest.labels, index=table.index, dtype="int64", name="persona")
 
 
-def distances_to_centers(table: pd.DataFrame, fitted: Fitted) -> np.ndarray:
+def inertia_of_rows(fitted: Fitted, sample_weight: Any, table: pd.DataFrame) -> float:
+    """Return the weighted sum of the rows' squared distances to their centers."""
+    nearest = assign(fitted.features, fitted.centers, _clustered_values(table, fitted), len(table))
+    return nearest.inertia(row_weights(sample_weight, table)[1])
+
+
+def distances_to_centers(table: pd.DataFrame, fitted: Fitted, names: list[str]) -> pd.DataFrame:
     """Return the distance from each encoded row to each center."""
-    coordinates = encode(fitted.features, _clustered_values(table, fitted), slice(None))
-    return cdist(coordinates, fitted.centers)
+    features, values = fitted.features, _clustered_values(table, fitted)
+    parts = each(lambda chunk: cdist(encode(features, values, chunk), fitted.centers), chunks(features, len(table)))
+    return pd.DataFrame(np.concatenate(parts), index=table.index, columns=names, copy=False)
 
 
 def before_and_after(table: pd.DataFrame, old: Fitted, new: Fitted) -> pd.DataFrame:

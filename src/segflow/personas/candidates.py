@@ -11,6 +11,7 @@ from segflow.personas.mixture import icl
 from segflow.personas.sample import Sample
 from segflow.personas.silhouette import beats_null_tables, mean_silhouette
 from segflow.personas.stability import fit_resamples, measure_stability
+from segflow.personas.valleys import cuts_a_cloud
 
 TINY_SHARE = 0.01
 """A persona that holds a smaller share of the customers is tiny."""
@@ -94,6 +95,11 @@ class Candidate:
     def silhouette(self) -> float:
         """The mean silhouette of the sample's rows."""
         return mean_silhouette(self._rows.coordinates, self.clustering.centers)
+
+    @cached_property
+    def cuts_a_cloud(self) -> bool:
+        """Whether two neighboring clusters have no valley between them."""
+        return cuts_a_cloud(self._rows.coordinates, self.clustering.centers)
 
     @cached_property
     def is_well_separated(self) -> bool:

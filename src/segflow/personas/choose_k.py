@@ -1,21 +1,26 @@
 """Choose the number of personas: by the elbow, by stability, or automatically."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from segflow.errors import InputError, check_choice, check_count
-from segflow.personas.candidates import TINY_SHARE, Candidates
-from segflow.personas.notes import NoClearElbow
-from segflow.personas.verdict import is_reproducible, natural_k
+from segflow.personas.beyond_range import natural_k_beyond
+from segflow.personas.candidates import TINY_SHARE, Candidate, Candidates
+from segflow.personas.notes import NoClearElbow, TopOfRange, close_call
+from segflow.personas.verdict import REPRODUCIBLE_RAND, is_reproducible, natural_k
 from segflow.support.notes import Note
 
 RULES = ("auto", "elbow", "stability")
 
 MAX_K = 100
+
+DEFAULT_RANGE = (2, 14)
 
 # An elbow is clear if it lies below the chord by more than this share of the curve's whole fall.
 _CLEAR_ELBOW_DEPTH = 0.02
@@ -28,6 +33,11 @@ _ROUNDING_ERROR = 1e-12
 _PRACTICAL_KS = range(3, 9)
 _MAX_STEPS_FROM_ELBOW = 2
 
+# Another k is a close second if these changes, of the size that another seed makes, would choose it.
+_CLOSE_RAND = 0.04
+_CLOSE_ELBOW_DEPTH = 0.97
+_CLOSE_GAIN = 0.99
+
 # A margin above tiny, because the whole table will not be divided exactly as the sample is.
 _SAFE_SHARE = 1.25 * TINY_SHARE
 
@@ -39,6 +49,7 @@ class KOptions:
     rule: str | None
     least: int
     most: int
+    may_grow: bool = False
 
     @classmethod
     def checked(cls, k: Any, k_range: Any) -> "KOptions":
@@ -47,8 +58,12 @@ class KOptions:
             check_choice("k, unless it is a number,", k, RULES)
         else:
             check_count("k", k, 2)
-        least, most = _checked_range(k_range)
-        options = cls(k, least, most) if isinstance(k, str) else cls(None, int(k), int(k))
+        least, most = DEFAULT_RANGE if k_range is None else _checked_range(k_range)
+        options = (
+            cls(k, least, most, may_grow=k == "auto" and k_range is None)
+            if isinstance(k, str)
+            else cls(None, int(k), int(k))
+        )
         if options.most > MAX_K:
             raise InputError(f"k is past the limit of {MAX_K} personas. For more clusters, use scikit-learn's KMeans.")
         return options
@@ -60,6 +75,7 @@ class Choice:
 
     k: int
     notes: list[Note] = field(default_factory=list)
+    is_too_few: bool = False  # there are more distinct clusters than the range allows
 
 
 class Elbow(NamedTuple):
@@ -67,25 +83,46 @@ class Elbow(NamedTuple):
 
     k: int
     is_clear: bool
+    close: tuple[int, ...] = ()  # the other ks at which it bends nearly as much
 
 
-def choose_k(candidates: Candidates, rule: str | None, ks: Sequence[int]) -> Choice:
+def choose_k(candidates: Candidates, options: KOptions, ks: Sequence[int]) -> Choice:
     """Pick one of ``ks`` by the rule. Without a rule, ``ks`` holds only the k that was given."""
+    rule = options.rule
     if rule is None:
         return Choice(ks[0])
     if rule == "stability":
         return Choice(_most_stable_k(candidates, ks))
-    if rule == "auto":
-        natural = natural_k(candidates, ks)
-        if natural is not None:
-            return Choice(natural)
+    if rule == "auto" and (choice := _natural_choice(candidates, options, ks)):
+        return choice
 
     inertias = {1: candidates.one_cluster.inertia} | {k: candidates[k].clustering.inertia for k in ks}
     bend = elbow(inertias)
     notes: list[Note] = [] if bend.is_clear else [NoClearElbow()]
     if rule == "elbow":
-        return Choice(bend.k, notes)
-    return Choice(_practical_k(candidates, ks, bend.k), notes)
+        return Choice(bend.k, notes + close_call(bend.k, bend.close))
+    chosen = _practical_k(candidates, ks, bend.k, is_reproducible)
+    others = [
+        _practical_k(candidates, ks, k, partial(_reaches, REPRODUCIBLE_RAND + change))
+        for k, change in product((bend.k, *bend.close), (-_CLOSE_RAND, _CLOSE_RAND))
+    ]
+    return Choice(chosen, notes + close_call(chosen, others))
+
+
+def _natural_choice(candidates: Candidates, options: KOptions, ks: Sequence[int]) -> Choice | None:
+    """Choose the number of distinct clusters. If that is past a range that was given, choose the range's top."""
+    beyond = natural_k_beyond(candidates, ks)
+    if beyond is not None:
+        return Choice(beyond) if options.may_grow else Choice(ks[-1], [TopOfRange(ks[-1], beyond)], is_too_few=True)
+    natural = natural_k(candidates, ks)
+    if natural is None:
+        return None
+    rivals = [k for k in ks if k != natural and candidates[k].icl_gain >= _CLOSE_GAIN * candidates[natural].icl_gain]
+    return Choice(natural, close_call(natural, [k for k in rivals if natural_k(candidates, [k])]))
+
+
+def _reaches(adjusted_rand: float, candidate: Candidate) -> bool:
+    return candidate.stability.adjusted_rand >= adjusted_rand
 
 
 def elbow(inertias: dict[int, float]) -> Elbow:
@@ -94,7 +131,7 @@ def elbow(inertias: dict[int, float]) -> Elbow:
     Examples
     --------
     >>> elbow({1: 160, 2: 100, 3: 50, 4: 12, 5: 11, 6: 10, 7: 9})
-    Elbow(k=4, is_clear=True)
+    Elbow(k=4, is_clear=True, close=())
     """
     ks = np.array(list(inertias))
     curve = np.array(list(inertias.values()), float)
@@ -102,7 +139,8 @@ def elbow(inertias: dict[int, float]) -> Elbow:
     depths = chord - curve
     deepest = 1 + int(depths[1:].argmax())
     fall = curve[0] - curve[-1]
-    return Elbow(int(ks[deepest]), bool(depths[deepest] > _CLEAR_ELBOW_DEPTH * fall))
+    is_close = (depths > 0) & (depths >= _CLOSE_ELBOW_DEPTH * depths[deepest]) & (ks != ks[deepest])
+    return Elbow(int(ks[deepest]), bool(depths[deepest] > _CLEAR_ELBOW_DEPTH * fall), tuple(ks[is_close].tolist()))
 
 
 def _most_stable_k(candidates: Candidates, ks: Sequence[int]) -> int:
@@ -113,13 +151,15 @@ def _most_stable_k(candidates: Candidates, ks: Sequence[int]) -> int:
     return max(k for k in ks if drift[k] <= near_tie)
 
 
-def _practical_k(candidates: Candidates, ks: Sequence[int], elbow_k: int) -> int:
+def _practical_k(
+    candidates: Candidates, ks: Sequence[int], elbow_k: int, is_stable: Callable[[Candidate], bool]
+) -> int:
     """Return the reproducible, practical k nearest the elbow, or else the nearest k. Avoid tiny personas."""
     without_tiny = [k for k in ks if candidates[k].smallest_share >= _SAFE_SHARE]
     nearest_first = sorted(without_tiny or ks, key=lambda k: (abs(k - elbow_k), k))
     if without_tiny:
         for k in nearest_first:
-            if _is_practical(k, elbow_k) and is_reproducible(candidates[k]):
+            if _is_practical(k, elbow_k) and is_stable(candidates[k]):
                 return k
     return nearest_first[0]
 

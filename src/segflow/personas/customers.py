@@ -10,7 +10,15 @@ import pandas as pd
 from scipy import sparse
 
 from segflow.errors import InputError, listing
-from segflow.personas.encoding import CHUNK_ROWS, Feature, apply_column_weights, encode, find_fitted, fit_feature
+from segflow.personas.encoding import (
+    Feature,
+    apply_column_weights,
+    chunks,
+    count_missing_once,
+    encode,
+    find_fitted,
+    fit_feature,
+)
 from segflow.personas.notes import ConstantColumns
 from segflow.segments.counts import Attribute, select_columns
 from segflow.segments.grouping import weights_of
@@ -19,10 +27,8 @@ from segflow.support.partitions import check_column_name, in_memory, is_dask
 from segflow.support.threads import LONG, each
 from segflow.tables.kinds import Column, Values, check_kinds, classify
 from segflow.tables.names import check_table, name_hint
+from segflow.tables.recipe import Recipe
 from segflow.tables.skip_reasons import SkipReason
-
-MAX_CELLS = 10**9
-"""The most rows times coordinates that are fitted in memory."""
 
 MAX_WIDTH = 2_000
 """The most coordinates that a row may have."""
@@ -53,6 +59,7 @@ class Customers:
     weight_column: Hashable | None
     dask_table: Any  # the Dask DataFrame of which these rows are a sample, or None if they are the whole table
     notes: list[Note]
+    recipe: Recipe | None
     columns: list[Column] = field(default_factory=list)
     values: dict[Hashable, Values] = field(default_factory=dict)
     skipped: dict[Hashable, SkipReason] = field(default_factory=dict)
@@ -69,11 +76,10 @@ class Customers:
         """Encode some rows, a chunk at a time, so that the result is the only large array."""
         coordinates = np.empty((len(rows), self.width))
 
-        def fill_chunk(start: int) -> None:
-            chunk = slice(start, start + CHUNK_ROWS)
+        def fill_chunk(chunk: slice) -> None:
             coordinates[chunk] = encode(self.features, self.values, rows[chunk])
 
-        each(fill_chunk, range(0, len(rows), CHUNK_ROWS))
+        each(fill_chunk, chunks(self.features, len(rows)))
         return coordinates
 
     @property
@@ -157,7 +163,7 @@ def _read_rows(X: Any, sample_weight: Any, seed: int) -> tuple[pd.DataFrame, Cus
     if not weights.any():
         raise InputError("sample_weight is all zero. At least one weight must be positive.")
     dask_table = source if is_dask(source) else None
-    return table, Customers(list(table), weights, weight_column, dask_table, notes_on(table))
+    return table, Customers(list(table), weights, weight_column, dask_table, notes_on(table), Recipe.of_table(table))
 
 
 def _plain_numbers(table: pd.DataFrame) -> dict[Hashable, str]:
@@ -217,7 +223,10 @@ def _fit_features(customers: Customers, requested: list[Hashable], options: Tabl
     if constant:
         customers.notes.append(ConstantColumns(constant))
     features = [feature for feature in fits if feature is not None]
-    customers.features = apply_column_weights(features, options.column_weights, customers.header)
+    features = apply_column_weights(features, options.column_weights, customers.header)
+    if features:
+        evenly_spread = np.arange(0, len(customers.weights), len(customers.weights) // LONG + 1)
+        customers.features = count_missing_once(features, customers.values, evenly_spread)
 
 
 def _each_column(customers: Customers, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -232,9 +241,7 @@ def _check_size(customers: Customers) -> None:
             f"No column is left to cluster on, so there are no two distinct rows{skipped}. "
             "Use kinds to say what a column is."
         )
-    rows, width = len(customers.weights), customers.width
-    if width > MAX_WIDTH or rows * width > MAX_CELLS:
+    if customers.width > MAX_WIDTH:
         raise InputError(
-            f"{rows:,} rows of {width:,} encoded columns are past the limit of {MAX_WIDTH:,} columns and "
-            f"{MAX_CELLS:,} cells. Choose fewer columns, or pass a Dask DataFrame."
+            f"{customers.width:,} encoded columns are past the limit of {MAX_WIDTH:,}. Choose fewer columns."
         )

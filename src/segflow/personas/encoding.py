@@ -14,19 +14,23 @@ from segflow.errors import InputError
 from segflow.support.checks import numbers
 from segflow.tables.kinds import FEW_ROWS, Column, Values
 from segflow.tables.names import find_column
+from segflow.tables.recipe import share_columns
 from segflow.tables.text import Levels
 
-CHUNK_ROWS = 20_000
-"""Rows of a large table that are encoded at a time, so that the temporary arrays stay small."""
+# A large table is encoded in chunks of this many rows or cells, so that the temporary arrays stay small.
+_CHUNK_ROWS, _CHUNK_CELLS = 20_000, 2_000_000
 
 # Numbers with a greater skewness have their tail compressed, or it would take most of the centers.
 _MAX_SKEWNESS = 2
 
 # Beyond this many standard deviations a value grows only logarithmically, so that an outlier gets no center of its own.
-_OUTLIER_DEVIATIONS = 5.0
+OUTLIER_DEVIATIONS = 5.0
 
 # When this share of a column is missing, being missing says something about a customer, and gets a coordinate.
 _OFTEN_MISSING_SHARE = 0.05
+
+# Columns are missing together if this share of the rows that lack either lack both.
+_MISSING_TOGETHER = 0.8
 
 # Levels that are rarer, or are not among this many commonest, share one coordinate.
 _RARE_LEVEL_SHARE = 0.01
@@ -49,6 +53,12 @@ class Scale:
     spread: float = 0.0  # the standard deviation after the transform, or zero to leave the numbers as they are
     marks_missing: bool = False
     weight: float = 1.0
+    missing_with: int = 1  # the columns that are missing in the same rows, this one included, and so count as one
+
+    @property
+    def mark(self) -> float:
+        """The second coordinate of a missing value."""
+        return np.sqrt(self.weight / self.missing_with)
 
     @property
     def width(self) -> int:
@@ -87,7 +97,7 @@ class Scale:
             coordinate = (coordinate - self.center) / self.spread
             _pull_in_outliers(coordinate)
         if self.marks_missing:
-            return np.sqrt(self.weight) * np.column_stack([coordinate, is_missing])
+            return np.column_stack([np.sqrt(self.weight) * coordinate, self.mark * is_missing])
         return np.sqrt(self.weight) * coordinate[:, None]
 
     def _compress_tail(self, values: np.ndarray) -> np.ndarray:
@@ -109,6 +119,7 @@ class OneHot:
     keys: list[str]  # of the common levels
     shares: list[float] = field(default_factory=list)  # of each common level, then of the others, then of missing
     weight: float = 1.0
+    missing_with: int = 1  # as for a Scale
 
     @property
     def width(self) -> int:
@@ -135,14 +146,20 @@ class OneHot:
 
     def encode(self, values: Values, rows: slice | np.ndarray) -> np.ndarray:
         """Return the coordinates of some rows."""
+        return self.coordinates_by_code()[self.codes(values, rows)]
+
+    def coordinates_by_code(self) -> np.ndarray:
+        """Return a row of coordinates for each code."""
         shares = np.array(self.shares)
         was_seen = shares > 0
         # A code that the fit never saw is placed at the average, where it favors no persona.
         indicators = np.where(was_seen[:, None], np.eye(len(shares)), shares)[:, was_seen]
+        if self.missing_with > 1:  # being missing then lies nearer to the average of the known levels
+            known_average = shares[:-1] @ indicators[:-1] / shares[:-1].sum()
+            indicators[-1] = known_average + (indicators[-1] - known_average) / np.sqrt(self.missing_with)
         # The block is only ever scaled down. Scaling up a nearly constant one would exaggerate its rare levels.
         variance = max(1 - shares @ shares, _CATEGORY_VARIANCE)
-        coordinates_of_code = indicators * np.sqrt(self.weight * _CATEGORY_VARIANCE / variance)
-        return coordinates_of_code[self.codes(values, rows)]
+        return indicators * np.sqrt(self.weight * _CATEGORY_VARIANCE / variance)
 
 
 Feature = Scale | OneHot
@@ -155,12 +172,37 @@ def fit_feature(column: Column, values: Values, weights: np.ndarray, standardize
     return Scale.fit(column, values, weights, standardize)
 
 
+def is_missing(values: Values) -> np.ndarray:
+    return values.codes < 0 if isinstance(values, Levels) else np.isnan(values)
+
+
+def count_missing_once(features: list[Feature], values: Mapping[Hashable, Values], rows: np.ndarray) -> list[Feature]:
+    """Let columns that are missing in the same rows, as after a left join, share the weight of that one fact."""
+    masks = np.array([is_missing(values[feature.column.name])[rows] for feature in features], np.float32)
+    masks[masks.mean(axis=1) < _RARE_LEVEL_SHARE] = 0
+    in_both = masks @ masks.T
+    in_either = masks.sum(axis=1) + masks.sum(axis=1)[:, None] - in_both
+    together = ((in_both >= _MISSING_TOGETHER * in_either) & (in_both > 0)).sum(axis=1)
+    return [
+        replace(feature, missing_with=max(int(count), 1)) for feature, count in zip(features, together, strict=True)
+    ]
+
+
+def chunks(features: list[Feature], rows: int) -> list[slice]:
+    """Cut a table's rows into chunks. A table without rows still has one, which is empty."""
+    size = min(_CHUNK_ROWS, _CHUNK_CELLS // sum(feature.width for feature in features))
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
 def apply_column_weights(features: list[Feature], column_weights: Any, header: list[Hashable]) -> list[Feature]:
     """Give the features the caller's weights, and drop those that weigh nothing. A group shares its weight."""
     if not isinstance(column_weights, Mapping | None):
         raise InputError('column_weights must map a column, or a tuple of columns, to a number: {("food", "wine"): 1}.')
     clustered = clustered_names(features)
-    weight_of: dict[Hashable, float] = {}
+    # The shares of a customer's categories together weigh as much as each of recency, frequency and spend.
+    shares = [name for name in share_columns(header) if name in clustered]
+    has_others = len(shares) < len(clustered)
+    weight_of: dict[Hashable, float] = {name: 1 / len(shares) for name in shares if has_others}
     for key, weight in (column_weights or {}).items():
         is_group = isinstance(key, tuple) and key not in header
         group = key if is_group else [key]
@@ -207,9 +249,9 @@ def _common_keys(column: Column, levels: Levels, weights: np.ndarray) -> list[st
 
 def _pull_in_outliers(scores: np.ndarray) -> None:
     """Replace the part of each standard score that lies beyond the limit by its logarithm, in place."""
-    outliers = np.flatnonzero(np.abs(scores) > _OUTLIER_DEVIATIONS)
-    excess = np.abs(scores[outliers]) - _OUTLIER_DEVIATIONS
-    scores[outliers] = np.sign(scores[outliers]) * (_OUTLIER_DEVIATIONS + np.log1p(excess))
+    outliers = np.flatnonzero(np.abs(scores) > OUTLIER_DEVIATIONS)
+    excess = np.abs(scores[outliers]) - OUTLIER_DEVIATIONS
+    scores[outliers] = np.sign(scores[outliers]) * (OUTLIER_DEVIATIONS + np.log1p(excess))
 
 
 class _Moments(NamedTuple):

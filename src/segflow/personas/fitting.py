@@ -1,18 +1,21 @@
 """The steps of a fit and of an update: choose k on a sample, fit all rows, number the personas and describe them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from segflow.flows.transport import transport
+from segflow.personas import scaling
 from segflow.personas.candidates import RESAMPLES, Candidates
 from segflow.personas.choose_k import Choice, KOptions, choose_k
 from segflow.personas.counting import Totals, count_by_persona, persona_weights
 from segflow.personas.customers import SAMPLE_ROWS, Customers
 from segflow.personas.encoding import clustered_names
 from segflow.personas.kmeans import Clustering, Points, lloyd, nearest_centers, tightest
+from segflow.personas.notes import ScaledWithinPeaks
 from segflow.personas.profiles import describe
 from segflow.personas.result import Fitted
 from segflow.personas.sample import draw_sample
@@ -21,7 +24,10 @@ from segflow.personas.verdict import verdict_on
 from segflow.support.notes import worded
 
 # The starts for a table that is larger than the sample are compared on this many rows.
-_ROWS_TO_COMPARE_STARTS = 50_000
+_ROWS_TO_COMPARE_STARTS, _CELLS_TO_COMPARE_STARTS = 50_000, 10**7
+
+# The centers of a table with more encoded cells are fitted to a sample of this size. All rows are then labelled.
+_MAX_CELLS_TO_FIT = 6 * 10**7
 
 # The run on all rows has a budget of rows times iterations. It starts close to its end, so few iterations suffice.
 _ROW_ITERATIONS = 4e7
@@ -45,22 +51,77 @@ class Fit(NamedTuple):
     labels: np.ndarray | None
 
 
+class _Search(NamedTuple):
+    """The ks that were tried under one encoding, and the choice among them."""
+
+    customers: Customers
+    candidates: Candidates
+    ks: range
+    choice: Choice
+
+    def is_natural(self) -> bool:
+        return verdict_on(self.candidates, self.choice.k, self.ks, self.choice.is_too_few) == "natural"
+
+
 def fit(customers: Customers, options: KOptions, seed: int, tick: Callable[[], None]) -> Fit:
     """Find the personas. ``tick`` is called after each k that is tried, and once more after the fit to all rows."""
+    search = _search(customers, options, seed, tick)
+    customers, candidates, ks, choice = _search_within_peaks(search, options, seed) or search
+    chosen = candidates[choice.k]
+    starts = [chosen.clustering.centers, *chosen.bootstrap_centers[:RESAMPLES]]
+    centers = _fit_all_rows(customers, _best_start(customers, starts, seed))
+    centers, totals = _number_by_size(customers, candidates.sample.points, centers)
+    tick()
+    return _judge_and_describe(customers, candidates, ks, choice, centers, totals)
+
+
+def _search(customers: Customers, options: KOptions, seed: int, tick: Callable[[], None]) -> _Search:
     sample = draw_sample(customers, options.least, seed)
     candidates = Candidates(sample, seed, settle_close_calls=options.rule is not None)
     ks = range(options.least, min(options.most, len(sample.points)) + 1)
     for k in ks:
         candidates.fit(k)
         tick()
-    choice = choose_k(candidates, options.rule, ks)
+    choice = choose_k(candidates, options, ks)
+    if choice.k not in ks:  # the default range has grown
+        ks = range(ks.start, choice.k + 2)
+    return _Search(customers, candidates, ks, choice)
 
-    chosen = candidates[choice.k]
-    starts = [chosen.clustering.centers, *chosen.bootstrap_centers[:RESAMPLES]]
-    centers = _fit_all_rows(customers, _best_start(customers, starts, seed))
-    centers, totals = _number_by_size(customers, sample.points, centers)
-    tick()
-    return _judge_and_describe(customers, candidates, ks, choice, centers, totals)
+
+def _search_within_peaks(first: _Search, options: KOptions, seed: int) -> _Search | None:
+    """Search again under the second scaling, if the first has mixed clear peaks. Keep only natural clusters."""
+    customers, rows = first.customers, first.candidates.sample.positions
+    peaks = scaling.peaks_by_column(customers, rows)
+    features = scaling.scaled_within_peaks(customers, peaks)
+    if features is None:
+        return None
+    if first.is_natural():
+        labels = nearest_centers(
+            customers.coordinates(rows), first.candidates[first.choice.k].clustering.centers
+        ).labels
+        if scaling.keeps_peaks_apart(customers, rows, labels, peaks):
+            return None
+    rescaled = replace(customers, features=features, notes=[*customers.notes, ScaledWithinPeaks(tuple(peaks))])
+    second = _search(rescaled, options, seed, tick=lambda: None)
+    finds_more = not first.is_natural() or second.choice.k > first.choice.k
+    return second if finds_more and second.is_natural() else None
+
+
+def describe_other_rows(customers: Customers, old: Fitted) -> Fitted:
+    """Describe the personas as they are among other rows, beside their sizes at the fit. The centers stay."""
+    totals = count_by_persona(customers, old.centers)
+    names, jaccard = old.profiles["name"].tolist(), old.profiles["stability"].to_numpy()
+    tables = describe(totals.counts, clustered_names(old.features), jaccard, names)
+    described = replace(
+        old,
+        inertia=totals.inertia,
+        profiles=tables.profiles,
+        typical=tables.centers,
+        contrasts=tables.contrasts,
+        skipped={name: reason.value for name, reason in customers.skipped.items()},
+        notes=worded(customers.notes),
+    )
+    return described.beside_sizes_of(old)
 
 
 def refit(customers: Customers, old: Fitted, seed: int) -> Fit:
@@ -73,14 +134,16 @@ def refit(customers: Customers, old: Fitted, seed: int) -> Fit:
     centers = _number_as_before(old.centers, _fit_all_rows(customers, start))
     totals = count_by_persona(customers, centers)
     names = old.profiles["name"].tolist()
-    return _judge_and_describe(customers, candidates, [k], Choice(k), centers, totals, names)
+    personas, labels = _judge_and_describe(customers, candidates, [k], Choice(k), centers, totals, names)
+    recipe = old.recipe and replace(old.recipe, days=(customers.recipe or old.recipe).days)
+    return Fit(replace(personas, recipe=recipe), labels)
 
 
 def _best_start(customers: Customers, starts: list[np.ndarray], seed: int) -> np.ndarray:
     """Return the centers that do best on more rows than the sample. The first start is the best on the sample."""
     if np.count_nonzero(customers.weights) <= SAMPLE_ROWS:
         return starts[0]
-    rows = customers.random_rows(_ROWS_TO_COMPARE_STARTS, seed)
+    rows = customers.random_rows(min(_ROWS_TO_COMPARE_STARTS, _CELLS_TO_COMPARE_STARTS // customers.width), seed)
     coordinates, weights = customers.coordinates(rows), customers.weights[rows]
     improved = (lloyd(coordinates, weights, start) for start in starts)
     return tightest(improved, coordinates, weights).centers
@@ -98,6 +161,8 @@ def _start_of_update(points: Points, old_centers: np.ndarray, fresh: Clustering)
 def _fit_all_rows(customers: Customers, start: np.ndarray) -> np.ndarray:
     """Run k-means on all the rows that weigh something, and return its centers."""
     rows = np.flatnonzero(customers.weights)
+    if len(rows) * customers.width > _MAX_CELLS_TO_FIT:
+        rows = np.sort(customers.random_rows(_MAX_CELLS_TO_FIT // customers.width, seed=0))
     iterations = int(np.clip(_ROW_ITERATIONS / len(rows), _MIN_ITERATIONS, _MAX_ITERATIONS))
     return lloyd(customers.coordinates(rows), customers.weights[rows], start, tol=0, max_iter=iterations, copy_x=False)
 
@@ -140,7 +205,7 @@ def _judge_and_describe(
 ) -> Fit:
     """Put the result together. The personas get ``names`` if those are given, and are otherwise named afresh."""
     # The verdict comes first, because it may add resamples, on which the Jaccard indices and the scores then rest.
-    verdict = verdict_on(candidates, choice.k, ks)
+    verdict = verdict_on(candidates, choice.k, ks, choice.is_too_few)
     points = candidates.sample.points
     clustering = Clustering.around(centers, points.coordinates, points.weights)
     stability = measure_stability(points, clustering, candidates[choice.k].bootstrap_centers)
@@ -157,5 +222,7 @@ def _judge_and_describe(
         contrasts=tables.contrasts,
         skipped={name: reason.value for name, reason in customers.skipped.items()},
         notes=worded(customers.notes + choice.notes),
+        recipe=customers.recipe,
+        is_at_top_of_range=choice.is_too_few,
     )
     return Fit(personas, totals.labels)

@@ -1,25 +1,23 @@
-"""Name and describe each persona in words, from its comparison with all the other customers.
-
-A trait is a few words on how a persona differs in one attribute, such as "high income" or "channel: app".
-"""
+"""Name and describe each persona in words, from its comparison with all the other customers."""
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from segflow.errors import InputError
 from segflow.personas.counting import persona_rows
-from segflow.personas.result import OWN_COLUMNS
+from segflow.personas.result import OWN_COLUMNS, SIZE_COLUMNS
+from segflow.personas.traits import trait_of
 from segflow.segments.compare import against_the_rest
 from segflow.segments.counts import Counts
-from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM
-from segflow.segments.profile import Profile
-from segflow.segments.scores import score_pairs
+from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM
+from segflow.segments.profiling import missingness_name
+from segflow.segments.scores import Scored, score_pairs
 from segflow.segments.sentences import Wording, summary
 from segflow.segments.settings import Method
-
-ABOVE, BELOW = 1, -1
+from segflow.tables.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
 
 # A name has two traits, and up to four where two personas would otherwise be called the same.
 _TRAITS_IN_NAME = 2
@@ -32,25 +30,17 @@ _LEAST_LEADING_SCORE = 1e-9
 # Scores are rounded before they are ranked, so that rounding errors do not break ties.
 _RANKING_DECIMALS = 12
 
-# A persona is "very" high or low if its mean percentile rank is this far from the middle: in an outer tenth.
-_VERY_FAR_FROM_MEDIAN = 0.4
-
-# A persona that stands out by such a level has less of the attribute. "present" is the opposite of missing.
-_NEGATIVE_LEVELS = ("0", "no", "false", "present")
+_BUSINESS_TERMS = (RECENCY, SPEND, FREQUENCY)
 
 
 @dataclass(frozen=True)
 class Portrait:
     """What sets one persona apart from the rest. It is empty if the persona has no rows, or has them all."""
 
-    traits: list[str] = field(default_factory=list)  # in the clustered columns, the strongest first
+    traits: list[str] = field(default_factory=list)  # in the clustered columns, the most telling first
+    traits_in_name: int = _TRAITS_IN_NAME
     description: str = ""
     contrasts: dict[Hashable, float] = field(default_factory=dict)  # each attribute's score, negative if it is below
-
-
-class _Trait(NamedTuple):
-    direction: int  # ABOVE or BELOW the rest
-    words: str
 
 
 def portray(counts: Counts, clustered: Collection[Hashable]) -> list[Portrait]:
@@ -67,89 +57,79 @@ def portray(counts: Counts, clustered: Collection[Hashable]) -> list[Portrait]:
 
 def name_personas(portraits: list[Portrait]) -> list[str]:
     """Name each persona by its leading traits. A name that is still empty or not unique gets the persona's number."""
-    chosen = [portrait.traits[:_TRAITS_IN_NAME] for portrait in portraits]
-    for length in range(_TRAITS_IN_NAME + 1, _MAX_TRAITS_IN_NAME + 1):
+    chosen = [portrait.traits[: portrait.traits_in_name] for portrait in portraits]
+    for _ in range(_MAX_TRAITS_IN_NAME - _TRAITS_IN_NAME):
         in_any_order = [sorted(traits) for traits in chosen]
         for persona, traits in enumerate(in_any_order):
             if in_any_order.count(traits) > 1:
-                chosen[persona] = portraits[persona].traits[:length]
+                chosen[persona] = portraits[persona].traits[: min(len(traits) + 1, _MAX_TRAITS_IN_NAME)]
 
-    drafts = [", ".join(traits) for traits in chosen]
-    names = []
-    for persona, draft in enumerate(drafts):
-        if not draft:
-            names.append(f"persona ({persona})")
-        elif drafts.count(draft) > 1:
-            names.append(f"{draft} ({persona})")
-        else:
-            names.append(draft)
-    return names
+    drafts = [", ".join(traits) or "no clear trait" for traits in chosen]
+    return [draft if drafts.count(draft) == 1 else f"{draft} ({persona})" for persona, draft in enumerate(drafts)]
+
+
+def renamed(names: list[str], new_names: Any) -> list[str]:
+    """Return the personas' names with the caller's in place of some."""
+    if not isinstance(new_names, Mapping):
+        raise InputError('names must map the numbers of personas to their names, as in {0: "Regulars"}.')
+    for number, name in new_names.items():
+        if number not in range(len(names)):
+            raise InputError(f"There is no persona {number!r}. They are numbered from 0 to {len(names) - 1}.")
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"The name of persona {number} must be some text, not {name!r}.")
+    result = [new_names.get(number, name) for number, name in enumerate(names)]
+    for name in result:
+        if result.count(name) > 1:
+            raise InputError(f"Two personas would be called {name!r}. Give each a name of its own.")
+    return result
 
 
 def name_in_profiles(column: Hashable) -> Hashable:
     """Return the name under which a column's typical values stand in the profiles, apart from their own columns."""
-    return f"{column} (typical)" if column in OWN_COLUMNS else column
+    return f"{column} (typical)" if column in OWN_COLUMNS + SIZE_COLUMNS else column
 
 
-def _portrait(scored: Mapping[Hashable, tuple[Profile, Any]], clustered: Collection[Hashable]) -> Portrait:
+def _portrait(scored: Scored, clustered: Collection[Hashable]) -> Portrait:
     """Portray one persona from the profile and the score of each attribute."""
-    traits = {name: _trait(name, profile) for name, (profile, _) in scored.items()}
+    is_from_invoices = is_customer_table(scored)
+    traits = {name: trait_of(name, profile, is_from_invoices=is_from_invoices) for name, (profile, _) in scored.items()}
     scores = {name: score.score for name, (_, score) in scored.items()}
-    leading = _leading_attributes({name: score for name, score in scores.items() if name in clustered})
-    sentences = [summary(*scored[name], Wording("them", "the rest")) for name in leading[:_SENTENCES_IN_DESCRIPTION]]
+    telling = [*clustered, *map(missingness_name, clustered)]
+    ranked = sorted(
+        (name for name in telling if name in scores),
+        key=lambda name: (-round(scores[name], _RANKING_DECIMALS), str(name)),
+    )
+
+    traits_in_name = _TRAITS_IN_NAME
+    if is_from_invoices:
+        # How recently, how much and how often customers buy comes before what they buy.
+        business = [
+            name
+            for name in _BUSINESS_TERMS
+            if name in ranked and scores[name] >= VERY_DIFFERENT_FROM and traits[name].words
+        ]
+        if RECENCY in business and traits[RECENCY].words != "lapsed":
+            business = [*business[1:], RECENCY] if len(business) < len(_BUSINESS_TERMS) else business[1:]
+        ranked = business + [name for name in ranked if name not in business]
+        traits_in_name = max(len(business), _TRAITS_IN_NAME)
+
+    # Of traits that state one fact, such as "internet: no" and "streaming: no internet", the shortest is kept.
+    by_fact: dict[Hashable, Hashable] = {}
+    for name in (name for name in ranked if traits[name].words):
+        fact = traits[name].shares or name
+        by_fact[fact] = min(by_fact.get(fact, name), name, key=lambda other: len(str(traits[other].words)))
+    named = _leading(list(by_fact.values()), scores)
+    wording = Wording("them", "the rest", gives_changes=False)
+    described = list(dict.fromkeys(named + _leading(ranked, scores)))[:_SENTENCES_IN_DESCRIPTION]
     return Portrait(
-        traits=[traits[name].words for name in leading],
-        description="\n".join(sentences),
+        traits=[str(traits[name].words) for name in named],
+        traits_in_name=traits_in_name,
+        description="\n".join(summary(*scored[name], wording) for name in described),
         contrasts={name: traits[name].direction * score for name, score in scores.items()},
     )
 
 
-def _leading_attributes(scores: dict[Hashable, float]) -> list[Hashable]:
-    """Return the attribute that differs most, and then the others that are at least somewhat different."""
-    ranked = sorted(scores, key=lambda name: (-round(scores[name], _RANKING_DECIMALS), str(name)))
+def _leading(ranked: list[Hashable], scores: dict[Hashable, float]) -> list[Hashable]:
+    """Return the first attribute, and then the others that are at least somewhat different."""
     first = [name for name in ranked[:1] if scores[name] >= _LEAST_LEADING_SCORE]
-    others = [name for name in ranked[1:] if scores[name] >= SOMEWHAT_DIFFERENT_FROM]
-    return first + others
-
-
-def _trait(name: Hashable, profile: Profile) -> _Trait:
-    if profile.kind == "categorical":
-        return _categorical_trait(name, profile)
-    return _ordered_trait(name, profile)
-
-
-def _categorical_trait(name: Hashable, profile: Profile) -> _Trait:
-    """Name the level that is most over-represented in the persona."""
-    levels, (persona_shares, rest_shares) = profile.shown()
-    level = levels[int((persona_shares - rest_shares).argmax())]
-    direction = BELOW if level.lower() in _NEGATIVE_LEVELS else ABOVE
-    return _Trait(direction, f"{name}: {level.strip('()')}")
-
-
-def _ordered_trait(name: Hashable, profile: Profile) -> _Trait:
-    """Say where the persona lies on a number, a date or an ordered category."""
-    persona_shares, rest_shares = profile.shares
-    # The rest's cumulative distribution less the persona's. It is positive where the persona lies higher.
-    cdf_gap = np.cumsum(rest_shares - persona_shares)
-    gap_above, gap_below = cdf_gap.max(), -cdf_gap.min()
-    direction = ABOVE if gap_above >= gap_below else BELOW
-
-    # If the gap is large in both directions, the persona differs in its spread more than in its location.
-    if min(gap_above, gap_below) > max(gap_above, gap_below) / 2:
-        is_narrower = cdf_gap.argmax() < cdf_gap.argmin()
-        return _Trait(direction, f"mid {name}" if is_narrower else f"extreme {name}")
-
-    high, low = ("late", "early") if profile.kind == "date" else ("high", "low")
-    word = high if direction == ABOVE else low
-    if abs(_mean_percentile_rank(profile) - 0.5) > _VERY_FAR_FROM_MEDIAN:
-        word = f"very {word}"
-    return _Trait(direction, f"{word} {name}")
-
-
-def _mean_percentile_rank(profile: Profile) -> float:
-    """Return the mean rank of the persona's customers among all customers, from 0 to 1."""
-    _, weights, _ = profile.counts
-    persona_shares, _ = profile.shares
-    overall_shares = weights.sum(axis=0) / weights.sum()
-    middle_ranks = np.cumsum(overall_shares) - overall_shares / 2
-    return persona_shares @ middle_ranks
+    return first + [name for name in ranked[1:] if scores[name] >= SOMEWHAT_DIFFERENT_FROM]

@@ -9,11 +9,15 @@ import pandas as pd
 
 from segflow.personas.counting import persona_rows, persona_weights
 from segflow.personas.naming import Portrait, name_in_profiles, name_personas, portray
+from segflow.personas.result import SPEND_SHARE
 from segflow.personas.verdict import persona_flags
 from segflow.segments.counts import Counts
 from segflow.segments.tally import MISSING, OTHER, Tally, weight_in
 from segflow.tables.dates import stamps
 from segflow.tables.kinds import FEW_ROWS, Column
+from segflow.tables.names import compact_name
+
+_SPEND_NAMES = ("spend", "totalspend", "annualspend", "revenue", "totalrevenue", "monetary")
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ def describe(
         "flag": [", ".join(words) for words in flags],
         "description": [portrait.description for portrait in portraits],
     }
+    if (spend := _spend_by_persona(counts)) is not None:
+        profiles[SPEND_SHARE] = spend / spend.sum()
     centers = {}
     for attribute, tally in zip(counts.attributes, counts.tallies, strict=True):
         column = attribute.column
@@ -58,6 +64,15 @@ def describe(
 
     index = pd.RangeIndex(len(portraits), name="persona")
     return PersonaTables(pd.DataFrame(profiles, index), pd.DataFrame(centers, index), _contrasts(portraits, index))
+
+
+def _spend_by_persona(counts: Counts) -> np.ndarray | None:
+    """Return each persona's total spend, if the table has a column of it and that adds up to something."""
+    for attribute, tally in zip(counts.attributes, counts.tallies, strict=True):
+        if compact_name(attribute.column.name) in _SPEND_NAMES and attribute.column.kind == "numeric":
+            totals = np.asarray(tally.sums).sum(axis=1)
+            return totals if totals.sum() > 0 else None
+    return None
 
 
 def _contrasts(portraits: list[Portrait], index: pd.Index) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 
 from segflow.errors import InputError
 from segflow.personas.customers import SAMPLE_ROWS, Customers
-from segflow.personas.encoding import OneHot, encode
+from segflow.personas.encoding import OneHot, is_missing
 from segflow.personas.kmeans import Points
 
 # Rows with a missing number are left out of the tests only if more than this share of the rows remains.
@@ -23,8 +23,19 @@ class MixedRows:
 
     @classmethod
     def of(cls, customers: Customers, rows: np.ndarray) -> "MixedRows":
-        """Encode the customers at the positions ``rows``, or only the complete ones if there are enough."""
-        coordinates = encode(customers.features, customers.values, _preferring_complete(customers, rows))
+        """Encode the customers at the positions ``rows``, in such a way that missing values form no cluster.
+
+        Rows that lack a number are left out if enough remain. Any other gap gets the value of a random other row.
+        """
+        rows, random = _preferring_complete(customers, rows), np.random.default_rng(0)
+        parts = []
+        for feature in customers.features:
+            values = customers.values[feature.column.name]
+            is_gap, donors = is_missing(values)[rows], rows.copy()
+            if is_gap.any() and not is_gap.all():
+                donors[is_gap] = random.choice(rows[~is_gap], is_gap.sum())
+            parts.append(feature.encode(values, donors))
+        coordinates = np.hstack(parts)
         numeric_axes, one_hot_blocks = [], []
         start = 0
         for feature in customers.features:
@@ -48,6 +59,7 @@ class Sample:
     """The sampled customers, in two forms."""
 
     points: Points  # merged and weighted, for k-means and the bootstrap
+    positions: np.ndarray  # of the customers in the table
     rows: MixedRows  # one for each customer, for the mixture model and the silhouette
 
 
@@ -62,7 +74,7 @@ def draw_sample(customers: Customers, least_k: int, seed: int) -> Sample:
         raise InputError(
             f"{least_k} personas need {least_k} distinct rows, but the table has {len(points)} distinct rows. Lower k."
         )
-    return Sample(points, MixedRows.of(customers, rows[:SAMPLE_ROWS]))
+    return Sample(points, rows[:SAMPLE_ROWS], MixedRows.of(customers, rows[:SAMPLE_ROWS]))
 
 
 def _merged(customers: Customers, rows: np.ndarray) -> Points:

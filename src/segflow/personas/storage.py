@@ -17,9 +17,10 @@ from segflow.support.notes import Inherited, worded
 from segflow.tables.kinds import Column
 from segflow.tables.opening import opening
 from segflow.tables.parsing import Style
+from segflow.tables.recipe import Recipe
 
 FORMAT = "segflow.personas"
-VERSION = 1
+VERSION = 2
 
 _FEATURE_TYPES: dict[str, type[Feature]] = {"scale": Scale, "one_hot": OneHot}
 _FEATURE_TYPE_NAMES = {feature_type: name for name, feature_type in _FEATURE_TYPES.items()}
@@ -63,9 +64,17 @@ def _verified_content(document: Any, file_name: str) -> dict[str, Any]:
     version = document["version"]
     if version > VERSION:
         raise InputError(f"{file_name} has format version {version}, from a newer segflow. Upgrade segflow.")
-    if version != VERSION or document["sha256"] != _checksum(document["content"]):
+    if version not in (1, VERSION) or document["sha256"] != _checksum(document["content"]):
         raise _damaged(file_name)
-    return document["content"]
+    return _from_version_1(document["content"]) if version == 1 else document["content"]
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Add what version 2 holds, with the values under which every row gets the label that it got before."""
+    for feature in content["features"]:
+        feature["missing_with"] = 1
+        feature["column"]["style"].setdefault("in_utc", True)
+    return content | {"recipe": None, "is_at_top_of_range": False}
 
 
 def _damaged(file_name: str) -> InputError:
@@ -87,6 +96,8 @@ def _dump_content(saved: Saved) -> dict[str, Any]:
         "verdict": personas.verdict,
         "skipped": personas.skipped,
         "notes": personas.notes,
+        "recipe": personas.recipe and personas.recipe.to_dict(),
+        "is_at_top_of_range": personas.is_at_top_of_range,
         "scores": _dump_table(personas.scores),
         "profiles": _dump_table(personas.profiles),
         "typical": _dump_table(personas.typical),
@@ -107,6 +118,8 @@ def _load_content(stored: dict[str, Any]) -> Saved:
         verdict=content["verdict"],
         skipped=content["skipped"],
         notes=content["notes"],
+        recipe=content["recipe"] and Recipe(**content["recipe"]),
+        is_at_top_of_range=content["is_at_top_of_range"],
         scores=_load_table(content["scores"]),
         profiles=_load_table(content["profiles"]),
         typical=_load_table(content["typical"]),
@@ -137,9 +150,8 @@ def _dump_column(column: Column) -> dict[str, Any]:
             "decimal": style.decimal,
             "dayfirst": style.dayfirst,
             "comma_is_common": style.comma_is_common,
-            **({} if style.in_utc else {"in_utc": False}),
+            "in_utc": style.in_utc,
         },
-        "reason": "",  # the format has a place for why a column is skipped, which a clustered one never is
         "notes": worded(column.notes),
     }
 
@@ -155,7 +167,7 @@ def _load_column(stored: dict[str, Any]) -> Column:
             decimal=style["decimal"],
             dayfirst=style["dayfirst"],
             comma_is_common=style["comma_is_common"],
-            in_utc=style.get("in_utc", True),
+            in_utc=style["in_utc"],
         ),
         notes=[Inherited(text) for text in stored["notes"]],
     )

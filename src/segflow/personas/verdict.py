@@ -4,17 +4,25 @@ from collections.abc import Sequence
 
 from segflow.personas.candidates import TINY_SHARE, Candidate, Candidates
 
-EXPLANATIONS = {
-    "natural": "These groups are really there: the customers fall into distinct clusters, which survive resampling.",
-    "reproducible": "The data shows no distinct clusters at this k, but resamples cut it in the same places. "
-    "The personas are a dependable way to divide a continuum.",
-    "constructive": "The data shows no distinct clusters at this k, and resamples cut it in different places. "
-    "The personas are one convenient division among many, not a discovery.",
+HEADLINES = {
+    "natural": "natural groups",
+    "reproducible": "no distinct groups: a stable split",
+    "constructive": "no distinct groups: a convenient split",
 }
+"""Each verdict in plain words."""
+
+EXPLANATIONS = {
+    "natural": "They are really there: the customers fall into distinct clusters, which survive resampling.",
+    "reproducible": "The customers blend into one another, with no distinct clusters, but resamples are cut in "
+    "the same places.",
+    "constructive": "The customers blend into one another, with no distinct clusters, and resamples are cut in "
+    "different places. Other splits would serve as well.",
+}
+TOP_OF_RANGE_EXPLANATION = "The customers fall into more groups than that, so some of these personas join several."
 
 # The least adjusted Rand index for each verdict. Reproducible clusters need more, as they have no other evidence.
 _NATURAL_RAND = 0.8
-_REPRODUCIBLE_RAND = 0.85
+REPRODUCIBLE_RAND = 0.85
 
 # A k with at least this share of the best gain in ICL is nearly as good as the best.
 _NEARLY_BEST_GAIN = 0.9
@@ -23,14 +31,14 @@ _NEARLY_BEST_GAIN = 0.9
 _UNSTABLE_JACCARD = 0.6
 
 
-def verdict_on(candidates: Candidates, k: int, ks: Sequence[int]) -> str:
+def verdict_on(candidates: Candidates, k: int, ks: Sequence[int], is_too_few: bool) -> str:
     """Judge ``k``, one of the ``ks`` that were tried. If it was the only one, its neighbors serve as its rivals."""
     rivals = ks
     if len(ks) == 1:
         lowest = max(k - 1, 2)
         highest = min(k + 1, len(candidates.sample.points))
         rivals = range(lowest, highest + 1)
-    if _has_distinct_clusters(candidates[k]) and natural_k(candidates, rivals) == k:
+    if not is_too_few and _has_distinct_clusters(candidates[k]) and natural_k(candidates, rivals) == k:
         return "natural"
     if is_reproducible(candidates[k]):
         return "reproducible"
@@ -57,7 +65,7 @@ def natural_k(candidates: Candidates, ks: Sequence[int]) -> int | None:
 
 def is_reproducible(candidate: Candidate) -> bool:
     """Tell whether resamples are divided in the same places as the sample."""
-    return candidate.reaches_adjusted_rand(_REPRODUCIBLE_RAND)
+    return candidate.reaches_adjusted_rand(REPRODUCIBLE_RAND)
 
 
 def persona_flags(share: float, jaccard: float) -> list[str]:
@@ -72,7 +80,9 @@ def persona_flags(share: float, jaccard: float) -> list[str]:
 
 def _has_distinct_clusters(candidate: Candidate) -> bool:
     """Tell whether the clusters survive the bootstrap, fit better than a single one, and stand well apart."""
-    return candidate.reaches_adjusted_rand(_NATURAL_RAND) and candidate.icl_gain > 0 and candidate.is_well_separated
+    if candidate.icl_gain <= 0 or candidate.cuts_a_cloud:
+        return False
+    return candidate.reaches_adjusted_rand(_NATURAL_RAND) and candidate.is_well_separated
 
 
 def _dominates(candidate: Candidate, other: Candidate) -> bool:

@@ -84,6 +84,9 @@ PRESENTERS: dict[str | TableKind, Presenter] = {
     "segflow.personas.estimator.Personas": Presenter(
         persona_sections.personas, persona_plots.profiles, persona_plots.named_view
     ),
+    "segflow.personas.result.Fitted": Presenter(
+        persona_sections.personas, persona_plots.profiles, persona_plots.named_view
+    ),
     "segflow.coupons.result.Allocation": Presenter(coupon_sections.allocation, coupon_plots.allocation),
     "segflow.coupons.campaign.Campaign": Presenter(_campaign_sections),
     TableKind.COUPONS: Presenter(coupon_sections.coupons, coupon_plots.coupons),

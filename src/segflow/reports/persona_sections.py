@@ -7,50 +7,78 @@ import pandas as pd
 
 from segflow.reports import persona_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
+from segflow.segments.bins import number
 from segflow.support.display import percent
+from segflow.tables.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND, is_customer_table
 
 if TYPE_CHECKING:
     from segflow.personas.estimator import Personas
+    from segflow.personas.result import Fitted
 
 # Only this many personas are named under the verdict, to keep that box short. Every persona has a card below it.
 _MAX_FINDINGS = 6
 
 
-def personas(model: "Personas") -> list[Section]:
-    """Describe fitted personas, with a card for each."""
-    fitted = model.result_
+def personas(model: "Personas | Fitted") -> list[Section]:
+    """Describe personas, with a card for each."""
+    fitted = persona_plots.fitted_of(model)
     profiles = fitted.profiles
 
     cards = [_persona_card(persona, profile) for persona, profile in profiles.iterrows()]
+    if fitted.contrasts.notna().any(axis=None):
+        caption = "Each cell is the persona's median, or its commonest level."
+        cards.append(figure_card("Typical values", persona_plots.profiles(fitted), caption=caption))
     tried_several_k = len(fitted.scores) > 1
     if tried_several_k:
         caption = "The gray band marks the chosen number."
-        cards.append(figure_card("How many personas?", persona_plots.choice_of_k(model), caption=caption))
+        cards.append(figure_card("How many personas?", persona_plots.choice_of_k(fitted), caption=caption))
 
-    findings = [
-        Finding(f"{percent(profile['share'])} in persona {persona}", profile["name"])
-        for persona, profile in profiles.head(_MAX_FINDINGS).iterrows()
-    ]
     section = Section(
-        title=f"Personas among {profiles['size'].sum():,} customers",
-        verdict=f"{len(fitted.centers)} {fitted.verdict} personas",
+        title=f"{len(profiles)} personas among {profiles['size'].sum():,} customers",
+        verdict=fitted.headline.capitalize(),
         lead=fitted.explanation,
-        findings=findings,
+        findings=[Finding(profile["name"], _size(profile)) for _, profile in profiles.head(_MAX_FINDINGS).iterrows()],
         method="Each persona is compared with all other customers. It is stable if it comes back in resamples.",
-        overview=figure_card("Typical values", persona_plots.profiles(model)),
+        overview=figure_card("How large each persona is", persona_plots.sizes(fitted)),
         cards=cards,
         remarks=fitted.remarks(),
     )
     return [section]
 
 
+def _size(profile: pd.Series) -> str:
+    from segflow.personas.result import SHARE_AT_FIT, SIZE_AT_FIT, SPEND_SHARE  # it imports scikit-learn
+
+    words = f"{profile['size']:,} customers ({percent(profile['share'])})"
+    if SPEND_SHARE in profile:
+        words += f", with {percent(profile[SPEND_SHARE])} of the spend"
+    if SIZE_AT_FIT in profile:
+        words += f". At the fit: {profile[SIZE_AT_FIT]:,} ({percent(profile[SHARE_AT_FIT])})"
+    return f"{words}."
+
+
 def _persona_card(persona: Hashable, profile: pd.Series) -> Card:
     """Describe one persona. A flag, which warns against relying on it, is made to stand out."""
     flag = profile["flag"]
-    status = flag or "stable"
+    lines = profile["description"].splitlines()
+    if is_customer_table(profile.index) and pd.notna(profile[RECENCY]):
+        lines = [_typical_customer(profile), *map(_in_plain_words, lines)]
     return Card(
         title=f"{persona}: {profile['name']}",
-        lines=profile["description"].splitlines(),
-        badge=f"{percent(profile['share'])} \N{MIDDLE DOT} {status}",
+        lines=lines,
+        badge=f"{percent(profile['share'])} \N{MIDDLE DOT} {flag or 'stable'}",
         tone=Tone.STRONG if flag else Tone.PLAIN,
     )
+
+
+def _typical_customer(profile: pd.Series) -> str:
+    recency, frequency = (f"{days:,.0f} day{'' if days == 1 else 's'}" for days in profile[[RECENCY, FREQUENCY]])
+    return f"The typical member last bought {recency} ago, bought on {frequency}, and spent {number(profile[SPEND])}."
+
+
+def _in_plain_words(sentence: str) -> str:
+    """Replace the column's name in a sentence such as "90% of them have recency of 120 or more"."""
+    plain = {RECENCY: "days since the last purchase", FREQUENCY: "purchase days", SHARE_PREFIX: "a share of spend on "}
+    for name, words in plain.items():
+        sentence = sentence.replace(f" have {name}", f" have {words}", 1)
+    return sentence

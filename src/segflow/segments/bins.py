@@ -1,6 +1,7 @@
 """The bins along one attribute: where they stand, and what they are called in the user's units."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from functools import cached_property
 from typing import Literal
@@ -8,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from segflow.tables.dates import days, stamps
+from segflow.tables.recipe import SHARE_PREFIX
 
 _MIN_DIGITS = 3
 _MAX_DIGITS = 17  # enough to tell any two floats apart
@@ -160,6 +162,8 @@ class Bins:
         """Write a value with all of its digits."""
         if self.kind == "date":
             return str(stamps(np.array([value]), "us")[0]).removesuffix(" 00:00:00")
+        if self._are_shares:
+            return f"{(100 * Decimal(repr(float(value)))).normalize():f}%"
         is_plain = value == 0 or _MIN_PLAIN <= abs(value) < _MAX_PLAIN
         return self._as_year_if_one(f"{float(value) + 0.0:,}".removesuffix(".0") if is_plain else str(float(value)))
 
@@ -177,6 +181,15 @@ class Bins:
         return f"{self.attribute} under {limit}" if first == 0 else f"{self.attribute} of {limit} or more"
 
     @property
+    def _are_shares(self) -> bool:
+        """Whether the attribute is a category's share of spend, which is written as a percentage."""
+        return (
+            self.attribute.startswith(SHARE_PREFIX)
+            and self.kind == "numeric"
+            and bool(self.low[0] >= 0 and self.high[-1] <= 1)
+        )
+
+    @property
     def _are_years(self) -> bool:
         return self.kind == "numeric" and bool(self.averages[0] >= _FIRST_YEAR and self.averages[-1] <= _LAST_YEAR)
 
@@ -187,6 +200,8 @@ class Bins:
         return f"level {position + 1}" if self.has_few_rows[position] else self.levels[position]
 
     def _format_with(self, value: float, digits: int) -> str:
+        if self._are_shares:
+            return f"{number(100 * value, digits)}%"
         if self.kind == "date" and np.isfinite(value):
             return _date(value, digits)
         return number(value, digits)

@@ -97,8 +97,8 @@ class Profile:
         The name of the column.
     counted
         The source of the cells of a profile with one axis.
-    leaves_out_missing
-        Whether some rows are in no bin, because they lack the value.
+    leaves_out_missing, known_share
+        Whether some rows are in no bin, because they lack the value, and the share of the segment that is in one.
     """
 
     kind: str
@@ -109,6 +109,7 @@ class Profile:
     attribute: str = ""
     counted: Counted | None = None
     leaves_out_missing: bool = False
+    known_share: float = 1.0
 
     def cells(self) -> Cells:
         """Return the cells of a profile that has one axis."""

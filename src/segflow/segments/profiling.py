@@ -7,10 +7,10 @@ import numpy as np
 
 from segflow.segments.binning import choose_bins, merge_cells
 from segflow.segments.counts import Attribute, Counts, Joint, JointTally
-from segflow.segments.profile import RARE, Counted, Profile, Sides, by_side
+from segflow.segments.profile import RARE, SEGMENT, Counted, Profile, Sides, by_side
 from segflow.segments.rare_events import level_p_values
 from segflow.segments.significance import category_p_value
-from segflow.segments.tally import LAYERS, MISSING, OTHER, ROWS, Tally, with_all_layers
+from segflow.segments.tally import LAYERS, MISSING, OTHER, ROWS, WEIGHT, Tally, with_all_layers
 
 _MAX_BINS_ON_JOINT_AXIS = 10
 
@@ -34,7 +34,7 @@ def build_profiles(counts: Counts, sides: Sides) -> dict[Hashable, Profile]:
             profiles[name] = replace(_categorical_profile(side_counts, [*tally.levels, MISSING]), attribute=str(name))
             continue
         present, missing = side_counts[..., :-1], side_counts[..., -1]
-        profiles[name] = _line_profile(attribute, tally, sides, present, has_missing=bool(missing.any()))
+        profiles[name] = _line_profile(attribute, tally, sides, present, missing)
         if missing.any():
             profiles[missingness_name(name)] = _missingness_profile(name, missing, present.sum(axis=-1))
 
@@ -48,18 +48,20 @@ def _both_sides_have_rows(counts: np.ndarray) -> bool:
 
 
 def _line_profile(
-    attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray, *, has_missing: bool
+    attribute: Attribute, tally: Tally, sides: Sides, counts: np.ndarray, missing: np.ndarray
 ) -> Profile | None:
     if not _both_sides_have_rows(counts):
         return None
     starts, bins = choose_bins(attribute, tally, sides, counts)
+    known = counts[WEIGHT, SEGMENT].sum()
     return Profile(
         attribute.column.kind,
         merge_cells(counts, starts),
         axes=(bins,),
         attribute=bins.attribute,
         counted=Counted(tally, sides, attribute.edges, starts),
-        leaves_out_missing=has_missing,
+        leaves_out_missing=bool(missing.any()),
+        known_share=float(known / (known + missing[WEIGHT, SEGMENT])),
     )
 
 

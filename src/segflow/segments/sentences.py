@@ -39,6 +39,7 @@ class Wording:
     segment: str
     baseline: str
     membership: str | None = None
+    gives_changes: bool = True  # with their intervals, which mean nothing for the columns that made the sides
     said: set[tuple[float, ...]] = field(default_factory=set)
 
 
@@ -135,7 +136,7 @@ class _Writer:
         sentence = (
             f"{figures[0]} of {self.wording.segment} have {condition}, against {figures[1]} of {self.wording.baseline}"
         )
-        if with_change:
+        if with_change and self.wording.gives_changes:
             sentence += _in_brackets(change_of_rate(inside, self._totals))
         return f"Where it is known, {sentence}" if self.profile.leaves_out_missing else sentence
 
@@ -170,7 +171,8 @@ class _Writer:
         if not np.isfinite(change[:2]).all():
             return None
         segment, baseline = (self.profile.bins.average(mean) for mean in change[:2])
-        return None if segment == baseline else f"The average is {segment} against {baseline}{_in_brackets(change)}"
+        in_brackets = _in_brackets(change) if self.wording.gives_changes else ""
+        return None if segment == baseline else f"The average is {segment} against {baseline}{in_brackets}"
 
     def _level(self, level: int) -> str:
         attribute, name = self.profile.attribute, self.profile.levels[level]

@@ -1,22 +1,25 @@
 """Sum up invoice lines into a row for each customer, with recency, frequency, spend and shares of categories."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.support.notes import left_out, notes_on, worded
-from segflow.support.partitions import check_in_memory
+from segflow.support import partitions
+from segflow.support.notes import Note, left_out, notes_on, worded
 from segflow.tables import dates
-from segflow.tables.kinds import FEW_ROWS
-from segflow.tables.line_columns import factorize_keys, read_measure
+from segflow.tables.kinds import FEW_ROWS, Column, classify
+from segflow.tables.line_totals import LineReader, LineTotals
 from segflow.tables.line_values import find_money
-from segflow.tables.names import check_table
-from segflow.tables.notes import GuestLinesLeftOut, ReturnsNetted
+from segflow.tables.names import check_table, similar_column
+from segflow.tables.notes import GuestLinesLeftOut, ReturnsNetted, ShorterSpan
+from segflow.tables.recipe import FREQUENCY, OTHER_SHARE, RECENCY, SHARE_PREFIX, SPEND, Recipe
 from segflow.tables.roles import Roles
-from segflow.tables.text import Levels, Text
+from segflow.tables.text import MISSING_IN_ANY_COLUMN, level_keys
 
 _MAX_CATEGORIES = 30  # the rest share one column
 
@@ -41,11 +44,12 @@ def customer_table(
     If the lines have a category, ``share_<category>`` is its part of the customer's spend. Returns, which are lines of
     negative value, are subtracted. Lines of guests, which have no customer, are left out. The table's ``attrs`` hold
     the ``notes``, and the counts and sums ``return_lines``, ``return_amount``, ``guest_lines`` and ``guest_amount``.
+    They also hold the ``recipe``, by which personas that are fitted on the table make the same one from later lines.
 
     Parameters
     ----------
     lines
-        A table with a row for each invoice line.
+        A pandas or Dask DataFrame with a row for each invoice line. The result is in memory either way.
     customer, date, quantity, price, amount, category
         The columns, where they do not have one of the usual names. A line's value is its ``amount``, or else its
         ``quantity`` times its ``price``.
@@ -61,49 +65,108 @@ def customer_table(
     CustomerID
     7              10.0              1    5.0
     """
-    check_in_memory(lines, "customer_table needs the lines in memory. Pass the columns that it uses, with .compute().")
-    lines = check_table("lines", lines)
-    notes = notes_on(lines)
     given = {"customer": customer, "date": date, "quantity": quantity, "price": price, "amount": amount}
-    roles = Roles(lines, given | {"category": category})
-    customer, date, category = roles.needed("customer"), roles.needed("date"), roles.optional("category")
+    return _summed_up(lines, given | {"category": category}, as_of, recipe=None)
 
-    money = find_money(lines, roles)
-    values = money.values(lines, notes)
-    notes.append(money.note)
-    days = np.floor(read_measure(lines, date, "date", notes))
-    customer_codes, customers = factorize_keys(lines[customer])
-    has_customer = customer_codes >= 0
-    is_readable = np.isfinite(values) & ~np.isnan(days)
-    if not (is_readable & has_customer).any():
-        raise InputError(f"No line has a customer, a date and a value. Check the columns {customer!r} and {date!r}.")
 
-    last_day = days[is_readable].max() if as_of is None else _day_of(as_of)
-    is_in_period = is_readable & (days <= last_day)
-    is_sale = is_in_period & has_customer
-    guests = _guest_lines(values[is_in_period & ~has_customer])
-    returns = _returned_lines(values[is_sale & (values < 0)])
-    notes += left_out(int((~is_readable).sum()), "lines without a date or a value")
-    notes += left_out(int((is_readable & ~is_in_period).sum()), "lines after as_of")
-    notes += [note for note in (guests, returns) if note.count]
+def follow_recipe(lines: Any, recipe: Recipe, given: Mapping[str, Any], as_of: Any = None) -> pd.DataFrame:
+    """Make a table with the recipe's categories, from the latest span of its length. ``given`` renames columns."""
+    return _summed_up(lines, roles_for_recipe(lines.columns, recipe, given), as_of, recipe)
 
-    sales = pd.DataFrame({"customer": customer_codes[is_sale], "day": days[is_sale], "value": values[is_sale]})
-    table = _recency_frequency_spend(sales, last_day)
-    if category is not None:
-        categories = Levels.of(Text.of(lines[category][is_sale]))
-        table = table.join(_category_shares(sales, categories))
-    table.index = customers[table.index].rename(customer)
-    can_be_sorted = not pd.api.types.infer_dtype(customers).startswith("mixed")
+
+def roles_for_recipe(columns: Any, recipe: Recipe, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the column for each role: the one that is given, or else the recipe's if it is still there."""
+    saved = {role: name for role, name in recipe.roles.items() if similar_column(columns, name) is not None}
+    given = {role: name for role, name in given.items() if name is not None}
+    if "price" in given or "amount" in given:
+        saved = {role: name for role, name in saved.items() if role not in ("price", "amount")}
+    return dict.fromkeys(recipe.roles) | saved | given
+
+
+def _summed_up(lines: Any, given: Mapping[str, Any], as_of: Any, recipe: Recipe | None) -> pd.DataFrame:
+    if not partitions.is_dask(lines):
+        lines = check_table("lines", lines)
+    notes = notes_on(partitions.header(lines))
+    reader = _reader(lines, Roles(lines, given), recipe, notes)
+    columns = [
+        reader.customer,
+        reader.date.name,
+        reader.money.name,
+        reader.quantity and reader.quantity.name,
+        reader.category,
+    ]
+    lines = lines[[name for name in dict.fromkeys(columns) if name is not None]]
+
+    days = np.concatenate(partitions.each_part(lines, reader.days_with_lines))
+    last_day = days.max(initial=-np.inf) if as_of is None else _day_of(as_of)
+    first_day = days.min(initial=np.inf)
+    if recipe is not None and first_day <= last_day:
+        recipe.check_covered(int(last_day - first_day) + 1)
+        first_day = max(first_day, last_day - recipe.days + 1)
+    totals = partitions.summed(lines, partial(reader.totals, first_day, last_day))
+    if totals.spend.empty:
+        raise InputError(
+            f"No line has a customer, a date and a value. Check the columns {reader.customer!r} and "
+            f"{reader.date.name!r}, and as_of."
+        )
+
+    span = int(last_day - first_day) + 1
+    if recipe is None:
+        recipe = _new_recipe(reader, totals.spend, span)
+    elif span < recipe.days:
+        notes.append(ShorterSpan(span, recipe.days))
+    table = _recency_frequency_spend(totals, last_day)
+    if recipe.share_columns:
+        table = table.join(_category_shares(totals.spend, recipe))
+    table = table.rename_axis(reader.customer)
+    can_be_sorted = not pd.api.types.infer_dtype(table.index).startswith("mixed")
     if can_be_sorted:
         table = table.sort_index()
-    table.attrs = {
+    table.attrs = _attrs(totals, notes, replace(recipe, days=span))
+    return table
+
+
+def _reader(lines: Any, roles: Roles, recipe: Recipe | None, notes: list[Note]) -> LineReader:
+    """Find the columns, and decide on a sample how each is read. Append to ``notes`` what was decided."""
+    customer, date, money = roles.needed("customer"), roles.needed("date"), find_money(lines, roles)
+    category = roles.optional("category")
+    if recipe is not None:
+        category = roles.needed("category") if recipe.share_columns else None
+        if money.is_unit_price and recipe.quantity is not None:
+            roles.needed("quantity")
+    measures = [name for name in dict.fromkeys([date, money.column, money.quantity]) if name is not None]
+    sample = partitions.in_memory("lines", lines[measures])
+
+    def column(name: Hashable, kind: str) -> Column:
+        classified, _ = classify(name, sample[name], kind)
+        notes.extend(classified.notes)
+        return Column(name, kind, style=classified.style)
+
+    money_column = column(money.column, "numeric")
+    quantity = None if money.quantity is None else column(money.quantity, "numeric")
+    notes.append(money.note)
+    return LineReader(customer, column(date, "date"), money_column, quantity, money.is_unit_price, category)
+
+
+def _attrs(totals: LineTotals, notes: list[Note], recipe: Recipe) -> dict[str, Any]:
+    counts = totals.counts
+    guests = GuestLinesLeftOut(counts["guest_lines"], round(float(counts["guest_amount"]), _REPORTED_DECIMALS))
+    returns = ReturnsNetted(counts["return_lines"], round(abs(float(counts["return_amount"])), _REPORTED_DECIMALS))
+    notes = [
+        *notes,
+        *left_out(counts["unreadable"], "lines without a date or a value"),
+        *left_out(counts["earlier"], f"lines before the latest {recipe.days:,} days"),
+        *left_out(counts["later"], "lines after as_of"),
+        *(note for note in (guests, returns) if note.count),
+    ]
+    return {
         "notes": worded(notes),
         "guest_lines": guests.count,
         "guest_amount": guests.amount,
         "return_lines": returns.count,
         "return_amount": returns.amount,
+        "recipe": recipe.to_dict(),
     }
-    return table
 
 
 def _day_of(as_of: Any) -> float:
@@ -118,50 +181,54 @@ def _day_of(as_of: Any) -> float:
     return float(np.floor(dates.days(local_moment)))
 
 
-def _guest_lines(values: np.ndarray) -> GuestLinesLeftOut:
-    return GuestLinesLeftOut(len(values), round(float(values.sum()), _REPORTED_DECIMALS))
-
-
-def _returned_lines(values: np.ndarray) -> ReturnsNetted:
-    return ReturnsNetted(len(values), round(abs(float(values.sum())), _REPORTED_DECIMALS))
-
-
-def _recency_frequency_spend(sales: pd.DataFrame, last_day: float) -> pd.DataFrame:
-    """Sum up the sales by customer. A return lowers the spend, but its day is not a day of purchase."""
-    purchase_days = sales[sales["value"] > 0].groupby("customer")["day"]
-    spend = sales.groupby("customer")["value"].sum().round(_SPEND_DECIMALS)
+def _recency_frequency_spend(totals: LineTotals, last_day: float) -> pd.DataFrame:
+    purchase_days = totals.visits.groupby("customer", sort=False)["day"]
+    spend = totals.spend.groupby("customer", sort=False)["value"].sum().round(_SPEND_DECIMALS)
     return pd.DataFrame(
         {
-            "recency": last_day - purchase_days.max(),
-            "purchase_days": purchase_days.nunique().reindex(spend.index, fill_value=0),
-            "spend": spend + 0.0,  # turns -0.0 into 0.0
+            RECENCY: last_day - purchase_days.max().reindex(spend.index),
+            FREQUENCY: purchase_days.size().reindex(spend.index, fill_value=0),
+            SPEND: spend + 0.0,  # turns -0.0 into 0.0
         }
     )
 
 
-def _category_shares(sales: pd.DataFrame, categories: Levels) -> pd.DataFrame:
+def _new_recipe(reader: LineReader, spend: pd.DataFrame, days: int) -> Recipe:
+    """Choose the categories that get a column. If there are too many, those with little spend or few lines do not."""
+    spellings = spend.groupby("category", as_index=False)[["value", "lines"]].sum()
+    spellings = spellings.assign(key=level_keys(spellings["category"])).sort_values(
+        "lines", ascending=False, kind="stable"
+    )
+    is_missing = spellings["key"].isin(MISSING_IN_ANY_COLUMN)
+    levels = spellings[~is_missing].groupby("key").agg({"category": "first", "value": "sum", "lines": "sum"})
+    ranked = levels.round(_REPORTED_DECIMALS).sort_values("value", ascending=False, kind="stable")
+    if len(ranked) > _MAX_CATEGORIES:
+        ranked = ranked[ranked["lines"] >= FEW_ROWS].head(_MAX_CATEGORIES)
+    has_other = reader.category is not None and bool(is_missing.any() or len(ranked) < len(levels))
+    price, amount = (reader.money.name, None) if reader.is_unit_price else (None, reader.money.name)
+    quantity = reader.quantity and reader.quantity.name
+    return Recipe(
+        reader.customer,
+        reader.date.name,
+        quantity,
+        price,
+        amount,
+        reader.category,
+        sorted(ranked["category"]),
+        has_other,
+        days,
+    )
+
+
+def _category_shares(spend: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
     """Divide each customer's net spend among the categories. A category with more returned than bought has none."""
-    column_of_category, titles = pd.factorize(_share_titles(sales, categories), sort=True)
-    by_customer_and_column = sales.groupby(["customer", column_of_category[categories.codes]])
-    net_spend = by_customer_and_column["value"].sum().round(_SPEND_DECIMALS).clip(lower=0).unstack(fill_value=0)
+    codes, spellings = pd.factorize(spend["category"])
+    title_of_key = dict(zip(level_keys(recipe.categories), recipe.categories, strict=True))
+    titles = np.array(
+        [SHARE_PREFIX + title_of_key[key] if key in title_of_key else OTHER_SHARE for key in level_keys(spellings)],
+        object,
+    )
+    by_column = spend.groupby(["customer", titles[codes]], sort=False)["value"].sum()
+    net_spend = by_column.round(_SPEND_DECIMALS).clip(lower=0).unstack(fill_value=0)
     total_spend = net_spend.sum(axis=1).replace(0, np.nan)
-    shares = net_spend.div(total_spend, axis=0)
-    return shares.set_axis(titles[net_spend.columns], axis=1)
-
-
-def _share_titles(sales: pd.DataFrame, categories: Levels) -> np.ndarray:
-    """Return the title of the column for each category, and last for a missing one, whose code is -1.
-
-    If there are too many categories, those with little spend or few lines join the missing one in ``share_(other)``.
-    """
-    category_count = len(categories.names)
-    has_category = categories.codes >= 0
-    spend = np.bincount(categories.codes[has_category], sales["value"][has_category], category_count)
-    ranked = np.argsort(-spend, kind="stable")
-    if category_count > _MAX_CATEGORIES:
-        ranked = ranked[categories.counts[ranked] >= FEW_ROWS]
-
-    titles = np.full(category_count + 1, "share_(other)", object)
-    for category in ranked[:_MAX_CATEGORIES]:
-        titles[category] = f"share_{categories.names[category].as_py()}"
-    return titles
+    return net_spend.reindex(columns=recipe.share_columns, fill_value=0).div(total_spend, axis=0)

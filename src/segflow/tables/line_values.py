@@ -14,8 +14,6 @@ from segflow.tables.names import name_words
 from segflow.tables.notes import LineValueColumns
 from segflow.tables.roles import Roles
 
-ROLES = ("quantity", "price", "amount", "currency")
-
 _PLAUSIBLE_RATIOS = (0.5, 2)  # of an amount to quantity times price, which discounts and taxes change
 _CONVERTED_WORDS = {"usd", "eur", "gbp", "base", "converted"}
 
@@ -35,11 +33,16 @@ class Money:
     def values(self, lines: pd.DataFrame, notes: list[Note]) -> np.ndarray:
         """Return each line's value, and append the notes of its columns to ``notes``."""
         money = read_measure(lines, self.column, "numeric", notes)
-        units = np.ones(len(lines)) if self.quantity is None else read_measure(lines, self.quantity, "numeric", notes)
-        size = np.abs(money * units if self.is_unit_price else money)
-        # A return has a negative quantity, a negative sum of money or, in some systems, both.
-        is_return = (money < 0) | (units < 0)
-        return size * np.where(is_return, -1, 1)
+        units = None if self.quantity is None else read_measure(lines, self.quantity, "numeric", notes)
+        return line_values(money, units, self.is_unit_price)
+
+
+def line_values(money: np.ndarray, units: np.ndarray | None, is_unit_price: bool) -> np.ndarray:
+    """Return what each line is worth. A return has a negative quantity, a negative sum of money, or both."""
+    if units is None:
+        return money
+    size = np.abs(money * units if is_unit_price else money)
+    return np.where((money < 0) | (units < 0), -size, size)
 
 
 def find_money(lines: pd.DataFrame, roles: Roles) -> Money:

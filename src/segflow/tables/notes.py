@@ -171,3 +171,14 @@ class ReturnsNetted(Note):
 
     def __str__(self) -> str:
         return f"Netted: returned lines ({self.count:,}), worth {self.amount:,.2f}."
+
+
+@dataclass(frozen=True)
+class ShorterSpan(Note):
+    """Later invoice lines cover somewhat fewer days than those on which personas were fitted."""
+
+    days: int
+    fitted_days: int
+
+    def __str__(self) -> str:
+        return f"The lines cover {self.days:,} days, against {self.fitted_days:,} at the fit."

@@ -105,6 +105,22 @@ def read_columns(path: str | PathLike[str], choose: ColumnChooser, options: Read
         return FileTable(table, lambda row: f"{file.name}, row {row + 1}")
 
 
+def column_names(path: str | PathLike[str], options: ReadOptions) -> list[Hashable]:
+    """Return the names of a file's columns, without reading its rows."""
+    names: list[Hashable] = []
+
+    def keep_names(header: list[Hashable]) -> list[Hashable]:
+        names.extend(header)
+        return []
+
+    with opening(path) as file:
+        if is_parquet(file):
+            read_parquet(file, keep_names)
+        else:
+            names += find_header(open_source(file, options), options).names
+    return names
+
+
 def open_source(file: Path, options: ReadOptions) -> Source:
     """Open a workbook or a text file."""
     if file.suffix.lower() in WORKBOOKS:
