@@ -71,7 +71,7 @@ def test_bad_options_are_explained(options, message):
 
 
 def test_plots_and_the_report(fitted, tmp_path):
-    assert sf.plot(fitted).axes[0].images[0].get_array().shape == (4, 8)
+    assert sf.plot(fitted).axes[0].images[0].get_array().shape == (4, 6)
     assert sf.plot(fitted, "k").axes[0].lines[0].get_ydata()[1:].tolist() == fitted.scores_["ss_ratio"].tolist()
     sf.write_report(tmp_path / "page.html", fitted)
     assert "Natural groups" in (tmp_path / "page.html").read_text(encoding="utf-8")
@@ -86,7 +86,12 @@ def test_progress_is_shown_only_on_request(capsys, monkeypatch):
     assert "Finding personas" in capsys.readouterr().err
 
 
-CHECKS_THAT_CANNOT_APPLY = {}
+CHECKS_THAT_CANNOT_APPLY = {
+    "check_fit1d": "A flat array or a Series is accepted on purpose, as one column.",
+    "check_complex_data": "A column of any type is accepted. One of complex numbers is skipped, as identifiers are.",
+    "check_estimators_empty_data_messages": "An empty table is refused, but in our words and not in scikit-learn's.",
+    "check_fit2d_1sample": "A single row is refused, but in our words and not in scikit-learn's.",
+}
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -137,3 +142,10 @@ def test_a_wide_table_is_encoded_in_blocks(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (len(model.labels_), peak < 100_000 * 400 * 8 / 2) == (100_000, True)
+
+
+def test_natural_personas_all_survive_resampling():
+    """Five clusters fit these lines a little better than the four planted ones, but the fifth dissolves."""
+    personas = sf.Personas().fit(sf.customer_table(sf.datasets.invoice_lines(3000)))
+    assert (personas.k_, personas.verdict_) == (4, "natural")
+    assert personas.profiles_["stability"].min() >= 0.6

@@ -1,6 +1,6 @@
 """Read a table of customers once: the values of its columns, their encoding, and the weights of its rows."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -127,14 +127,17 @@ def as_table(X: Any, columns: list[Hashable] | None = None) -> Any:
     if isinstance(X, pd.Series):
         return X.to_frame(0 if X.name is None else X.name)
     try:
-        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+        table = pd.DataFrame(X.toarray() if sparse.issparse(X) else _as_sized(X))
     except (TypeError, ValueError):
         raise InputError(
             f"X must be a DataFrame or a 2-D array, not a {type(X).__name__}. For a file, use sf.read_table."
         ) from None
     if columns is not None and isinstance(table.columns, pd.RangeIndex):
         if table.shape[1] != len(columns):
-            raise InputError(f"X has {table.shape[1]} columns, but the personas were fitted on {len(columns)}.")
+            raise InputError(
+                f"X has {table.shape[1]} features, but Personas is expecting {len(columns)} features as input. "
+                "Reshape your data to a row for each customer, with the columns of the fit."
+            )
         table.columns = pd.Index(columns, tupleize_cols=False)
     return table
 
@@ -146,8 +149,13 @@ def kinds_in(table: Any, kinds: Any) -> dict[Hashable, Any]:
 
 def row_weights(sample_weight: Any, table: pd.DataFrame) -> tuple[Hashable | None, np.ndarray]:
     """Return the column that holds the weights, if one does, and each row's weight, which is 1 by default."""
-    column, weights = weights_of(sample_weight, table, "sample_weight")
+    column, weights = weights_of(_as_sized(sample_weight), table, "sample_weight")
     return column, np.ones(len(table)) if weights is None else weights
+
+
+def _as_sized(values: Any) -> Any:
+    """Convert an object that only knows how to become an array, which scikit-learn lets its users pass."""
+    return np.asarray(values) if hasattr(values, "__array__") and not isinstance(values, Sized | np.generic) else values
 
 
 def _is_data_frame(X: Any) -> bool:

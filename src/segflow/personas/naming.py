@@ -1,7 +1,7 @@
 """Name and describe each persona in words, from its comparison with all the other customers."""
 
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from segflow.errors import InputError
 from segflow.personas.counting import persona_rows
 from segflow.personas.result import OWN_COLUMNS, SIZE_COLUMNS
-from segflow.personas.traits import trait_of
+from segflow.personas.traits import as_behavior, trait_of
 from segflow.segments.compare import against_the_rest
 from segflow.segments.counts import Counts
 from segflow.segments.labels import SOMEWHAT_DIFFERENT_FROM, VERY_DIFFERENT_FROM
@@ -17,7 +17,7 @@ from segflow.segments.profiling import missingness_name
 from segflow.segments.scores import Scored, score_pairs
 from segflow.segments.sentences import Wording, summary
 from segflow.segments.settings import Method
-from segflow.tables.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
+from segflow.tables.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table, share_columns
 
 # A name has two traits, and up to four where two personas would otherwise be called the same.
 _TRAITS_IN_NAME = 2
@@ -119,8 +119,12 @@ def _portrait(scored: Scored, clustered: Collection[Hashable]) -> Portrait:
         fact = traits[name].shares or name
         by_fact[fact] = min(by_fact.get(fact, name), name, key=lambda other: len(str(traits[other].words)))
     named = _leading(list(by_fact.values()), scores)
-    wording = Wording("them", "the rest", gives_changes=False)
-    described = list(dict.fromkeys(named + _leading(ranked, scores)))[:_SENTENCES_IN_DESCRIPTION]
+    wording = Wording("them", "the rest", is_brief=True)
+    others = _leading(ranked, scores)
+    if is_from_invoices:
+        wording = replace(wording, predicate=as_behavior)
+        others = [name for name in others if name not in share_columns(scored)]
+    described = list(dict.fromkeys(named[:traits_in_name] + others))[:_SENTENCES_IN_DESCRIPTION]
     return Portrait(
         traits=[str(traits[name].words) for name in named],
         traits_in_name=traits_in_name,

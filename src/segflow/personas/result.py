@@ -60,7 +60,8 @@ class Fitted(Shown):
 
     def remarks(self) -> list[str]:
         """Say what was skipped, and what was noted."""
-        return remarks(self.skipped, self.notes)
+        customer = self.recipe and self.recipe.customer  # names the rows, as everybody knows
+        return remarks({name: reason for name, reason in self.skipped.items() if name != customer}, self.notes)
 
     def view(self) -> View:
         """Return the verdict and a row for each persona, for printing."""

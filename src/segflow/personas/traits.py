@@ -7,13 +7,14 @@ import numpy as np
 
 from segflow.segments.profile import Profile
 from segflow.segments.tally import OTHER, WEIGHT
-from segflow.tables.recipe import FREQUENCY, RECENCY, SHARE_PREFIX
+from segflow.tables.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND
 
 ABOVE, BELOW = 1, -1
 
 _MOST = 0.55  # of the members, with a margin for the bin that holds the median
 _NEARLY_ALL = 0.9
 _MIDDLE = (0.15, 0.85)  # percentiles
+_NEAR_MEDIAN = 0.12
 _VERY_FAR_FROM_MEDIAN = 0.4  # a mean percentile rank this far from the middle lies in an outer tenth
 _NEGATIVE_LEVELS = ("0", "no", "false")
 
@@ -49,6 +50,19 @@ def trait_of(name: Hashable, profile: Profile, *, is_from_invoices: bool) -> Tra
     if profile.kind == "date":
         place = place.replace("high", "late").replace("low", "early")
     return Trait(line.direction, f"{place} {name}")
+
+
+def as_behavior(condition: str) -> str:
+    """Word a condition on a table from invoice lines as what customers did, such as "bought on 5 or more days"."""
+    name, _, amount = condition.partition(" ")
+    amount = amount.removeprefix("of ").removeprefix("= ")
+    days = "day" if amount == "1" else "days"
+    phrases = {
+        RECENCY: f"last bought {amount} {days} ago",
+        FREQUENCY: f"bought on {amount} {days}",
+        SPEND: f"spent {amount}",
+    }
+    return phrases.get(name) or "have " + condition.replace(SHARE_PREFIX, "a share of spend on ", 1)
 
 
 def _categorical_trait(name: Hashable, profile: Profile) -> Trait:
@@ -92,7 +106,8 @@ class _Line:
             return f"very {word}" if abs(self.mean_rank - 0.5) > _VERY_FAR_FROM_MEDIAN else word
         ranks = (self.below + self.up_to) / 2
         in_middle = self.members[(_MIDDLE[0] < ranks) & (ranks < _MIDDLE[1]) & (positions % max(last, 1) > 0)].sum()
-        return "mid" if in_middle >= _NEARLY_ALL * self.members.sum() and in_middle >= _MOST else None
+        is_central = abs(self.mean_rank - 0.5) < _NEAR_MEDIAN and in_middle >= _NEARLY_ALL * self.members.sum()
+        return "mid" if is_central and in_middle >= _MOST else None
 
     def reached_by_most(self) -> float:
         """Return a value that most members reach."""

@@ -82,7 +82,9 @@ def _has_distinct_clusters(candidate: Candidate) -> bool:
     """Tell whether the clusters survive the bootstrap, fit better than a single one, and stand well apart."""
     if candidate.icl_gain <= 0 or candidate.cuts_a_cloud:
         return False
-    return candidate.reaches_adjusted_rand(_NATURAL_RAND) and candidate.is_well_separated
+    if not candidate.reaches_adjusted_rand(_NATURAL_RAND):
+        return False
+    return candidate.stability.jaccard.min() >= _UNSTABLE_JACCARD and candidate.is_well_separated
 
 
 def _dominates(candidate: Candidate, other: Candidate) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from segflow.personas.estimator import Personas
     from segflow.personas.result import Fitted
 
-_MAX_ATTRIBUTES = 8
+_MAX_ATTRIBUTES = 6
 _NAME_WIDTH = 26
 _PLAIN_NAMES: dict[Hashable, str] = {RECENCY: "days since last", FREQUENCY: "purchase days"}
 

@@ -9,7 +9,7 @@ from segflow.reports import persona_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
 from segflow.segments.bins import number
 from segflow.support.display import percent
-from segflow.tables.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND, is_customer_table
+from segflow.tables.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
 
 if TYPE_CHECKING:
     from segflow.personas.estimator import Personas
@@ -62,7 +62,7 @@ def _persona_card(persona: Hashable, profile: pd.Series) -> Card:
     flag = profile["flag"]
     lines = profile["description"].splitlines()
     if is_customer_table(profile.index) and pd.notna(profile[RECENCY]):
-        lines = [_typical_customer(profile), *map(_in_plain_words, lines)]
+        lines = [_typical_customer(profile), *lines]
     return Card(
         title=f"{persona}: {profile['name']}",
         lines=lines,
@@ -74,11 +74,3 @@ def _persona_card(persona: Hashable, profile: pd.Series) -> Card:
 def _typical_customer(profile: pd.Series) -> str:
     recency, frequency = (f"{days:,.0f} day{'' if days == 1 else 's'}" for days in profile[[RECENCY, FREQUENCY]])
     return f"The typical member last bought {recency} ago, bought on {frequency}, and spent {number(profile[SPEND])}."
-
-
-def _in_plain_words(sentence: str) -> str:
-    """Replace the column's name in a sentence such as "90% of them have recency of 120 or more"."""
-    plain = {RECENCY: "days since the last purchase", FREQUENCY: "purchase days", SHARE_PREFIX: "a share of spend on "}
-    for name, words in plain.items():
-        sentence = sentence.replace(f" have {name}", f" have {words}", 1)
-    return sentence

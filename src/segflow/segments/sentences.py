@@ -4,7 +4,7 @@ Every figure is a plain share or mean of the rows that the sentence names. The *
 of it minus the baseline's share.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -39,7 +39,8 @@ class Wording:
     segment: str
     baseline: str
     membership: str | None = None
-    gives_changes: bool = True  # with their intervals, which mean nothing for the columns that made the sides
+    is_brief: bool = False  # without averages and intervals
+    predicate: Callable[[str], str] = "have {}".format  # says that customers meet a condition
     said: set[tuple[float, ...]] = field(default_factory=set)
 
 
@@ -133,10 +134,10 @@ class _Writer:
         figures = _told_apart(*(inside[WEIGHT] / self._totals[WEIGHT]))
         if figures is None:
             return None
-        sentence = (
-            f"{figures[0]} of {self.wording.segment} have {condition}, against {figures[1]} of {self.wording.baseline}"
-        )
-        if with_change and self.wording.gives_changes:
+        wording = self.wording
+        sentence = f"{figures[0]} of {wording.segment} {wording.predicate(condition)}"
+        sentence += f", against {figures[1]} of {wording.baseline}"
+        if with_change and not self.wording.is_brief:
             sentence += _in_brackets(change_of_rate(inside, self._totals))
         return f"Where it is known, {sentence}" if self.profile.leaves_out_missing else sentence
 
@@ -168,11 +169,10 @@ class _Writer:
 
     def _averages(self) -> str | None:
         change = change_of(self.profile)
-        if not np.isfinite(change[:2]).all():
+        if self.wording.is_brief or not np.isfinite(change[:2]).all():
             return None
         segment, baseline = (self.profile.bins.average(mean) for mean in change[:2])
-        in_brackets = _in_brackets(change) if self.wording.gives_changes else ""
-        return None if segment == baseline else f"The average is {segment} against {baseline}{in_brackets}"
+        return None if segment == baseline else f"The average is {segment} against {baseline}{_in_brackets(change)}"
 
     def _level(self, level: int) -> str:
         attribute, name = self.profile.attribute, self.profile.levels[level]
