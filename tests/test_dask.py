@@ -87,6 +87,27 @@ def test_baskets_that_span_partitions(order):
     assert found.attrs["uncovered"] == expected.attrs["uncovered"]
 
 
+def test_customers_that_span_partitions():
+    lines = uneven(LINES.sort_values("item"))
+    options = {"min_count": 60, "max_length": 2, "min_customers": 60}
+    rules = sf.association_rules(lines, **options)
+    pd.testing.assert_frame_equal(rules, sf.association_rules(LINES, **options))
+    assert any("fewer than 60 customers" in note for note in rules.attrs["notes"])
+
+    options = {"max_repeats": 1, "holdout": 0.2}
+    expected = sf.choose_coupons(rules, LINES.sort_values("basket"), **options)
+    pd.testing.assert_frame_equal(sf.choose_coupons(rules, lines, **options), expected)
+
+
+@pytest.mark.parametrize("level", [None, "aisle"])
+def test_products(level):
+    lines = LINES.drop(columns="category")
+    lines["item"] = lines["item"].mask(lines.index % 7 == 0, lines["item"].str.upper())
+    products = LINES.groupby("item", as_index=False).agg(aisle=("category", "first"), name=("item", "first"))
+    found = sf.with_products(uneven(lines), products, level=level).compute()
+    pd.testing.assert_frame_equal(found, sf.with_products(lines, products, level=level), check_dtype=False)
+
+
 def test_one_hot_partitions():
     hot = pd.crosstab(LINES["basket"], LINES["item"]) > 0
     pd.testing.assert_frame_equal(sf.frequent_itemsets(uneven(hot), 0.02), sf.frequent_itemsets(hot, 0.02))

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from segflow.solver.solve import solve as solve
     from segflow.solver.sweep import sweep as sweep
     from segflow.tables.customer_table import customer_table as customer_table
+    from segflow.tables.products import with_products as with_products
     from segflow.tables.read import read_table as read_table
     from segflow.tables.read_baskets import read_baskets as read_baskets
 
@@ -77,6 +78,7 @@ _HOMES = {
     "solver.solve": ["solve"],
     "solver.sweep": ["sweep"],
     "tables.customer_table": ["customer_table"],
+    "tables.products": ["with_products"],
     "tables.read": ["read_table"],
     "tables.read_baskets": ["read_baskets"],
 }

@@ -228,3 +228,12 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | blocked, capture_output=True, text=True
     )
     assert (done.stdout.split(), done.stderr) == ([str(package / "__init__.py"), "3"], "")
+
+
+@pytest.mark.parametrize("advice", [{"max_basket": 29}, {"min_count": 26}])
+def test_the_advice_on_a_large_repeated_order_works(advice, monkeypatch):
+    monkeypatch.setattr("segflow.baskets.apriori.MAX_ITEMSETS", 50_000)
+    baskets = [list(range(30))] * 25 + [[30, 31]] * 40
+    with pytest.raises(sf.InputError, match="Set max_basket below its size, or min_count above its repeats"):
+        sf.frequent_itemsets(baskets, kind="maximal")
+    assert sf.frequent_itemsets(baskets, kind="maximal", **advice)["itemsets"].tolist() == [(30, 31)]

@@ -1,5 +1,7 @@
 import itertools
 import pickle
+import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import segflow as sf
+from segflow.coupons import price_and_fix
 
 
 def random_candidates(seed, receipts, coupons, per_receipt):
@@ -89,6 +92,52 @@ def test_a_solver_limit_still_gives_a_feasible_plan_and_a_valid_bound(limit):
     rushed = sf.allocate_coupons(table, budget=50, max_prints=20, options=sf.SolverOptions(**limit))
     assert_feasible(rushed, 50, 20, 1)
     assert 0 < rushed.value <= sf.allocate_coupons(table, budget=50, max_prints=20).value <= rushed.bound
+
+
+def test_a_limit_leaves_the_prices_unknown_and_the_claim_true():
+    table = random_candidates(1, 300, 10, 3)
+    rushed = sf.allocate_coupons(table, budget=50, max_prints=20, options=sf.SolverOptions(time_limit=0))
+    assert rushed.shadow_prices.isna().all()
+    assert "One more unit" not in str(rushed)
+    claimed = float(re.search(r"No plan is more than ([\d.]+)% better", str(rushed))[1]) / 100
+    assert 0 <= claimed - (rushed.bound / rushed.value - 1) < 1e-5
+
+
+def test_a_failure_of_the_solver_is_raised(monkeypatch):
+    def fail(_solver):
+        raise sf.SolverError("HiGHS failed.")
+
+    monkeypatch.setattr(price_and_fix.RefiningSolver, "solve", fail)
+    with pytest.raises(sf.SolverError, match="HiGHS failed"):
+        sf.allocate_coupons(random_candidates(1, 300, 10, 3), budget=50)
+
+
+def greedy_value(table, score, budget, max_prints):
+    served, prints, value = set(), Counter(), 0
+    for row in table.iloc[np.argsort(-score.to_numpy(), kind="stable")].itertuples():
+        if row.basket not in served and prints[row.coupon] < max_prints and row.cost <= budget:
+            served.add(row.basket)
+            prints[row.coupon] += 1
+            budget -= row.cost
+            value += row.value
+    return value
+
+
+@pytest.mark.parametrize(("seed", "budget", "max_prints"), [(0, 1500, 30), (1, 2200, 45), (2, 2600, 30)])
+def test_offers_that_are_worth_the_same_on_every_receipt(seed, budget, max_prints):
+    table = random_candidates(seed, 4000, 200, 8)
+    random = np.random.default_rng(seed)
+    table["value"] = random.integers(1, 4, 200)[table["coupon"]]
+    table["cost"] = random.choice([0.5, 1], 200)[table["coupon"]]
+    lp_value, budget_dual = lp_relaxation_by_scipy(table, budget, max_prints, 1)
+
+    plan = sf.allocate_coupons(table, budget=budget, max_prints=max_prints)
+    assert_feasible(plan, budget, max_prints, 1)
+    assert plan.gap < 1e-3
+    assert plan.bound >= lp_value * (1 - 1e-3)
+    assert plan.shadow_prices["budget"] == pytest.approx(budget_dual, abs=0.01)
+    for score in (table["value"], table["value"] / table["cost"]):
+        assert plan.value >= greedy_value(table, score, budget, max_prints)
 
 
 SMALL = pd.DataFrame(

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import segflow as sf
-from segflow.coupons.campaign import Campaign
+from segflow.coupons.campaign import Campaign, Policy
 from segflow.coupons.mining import MiningSettings
+from segflow.coupons.rulebook import Rulebook
 
 LINES = sf.datasets.invoice_lines(500)
 
@@ -78,15 +79,6 @@ def test_bad_input_is_explained(options, message):
         sf.choose_coupons(**{"rules": table(("a", "b", 2)), "receipts": [["a"]], **options})
 
 
-def test_candidates_put_money_on_rules():
-    offers = pd.DataFrame({"Coupon": ["b", "c", "z"], "margin": [5, 1, 9], "discount": [1, 2, 1], "response": 0.1})
-    found = sf.coupon_candidates(table(("a", "b", 2), ("a", "c", 3)), [["a"]], offers)
-    assert found[["coupon", "value", "cost"]].to_numpy().tolist() == [["b", pytest.approx(0.2), pytest.approx(0.05)]]
-    assert "'z'" in found.attrs["notes"][0]
-    with pytest.raises(sf.InputError, match=r"0\.05"):
-        sf.coupon_candidates(table(("a", "b", 2)), [["a"]], offers.assign(response=5))
-
-
 def test_the_back_test_mines_only_the_past():
     past, future = [["a", "b"]] * 30 + [["z"]] * 50, [["a", "b"]] * 10 + [["x", "y"]] * 10
     lines = pd.Series(past + future).explode().rename_axis("basket").reset_index(name="item")
@@ -99,8 +91,7 @@ def test_the_back_test_mines_only_the_past():
 
 def test_a_campaign_counts_the_large_baskets_once_among_all_lines():
     baskets = [["a", "b"], ["a", "b", "c"]] * 50
-    campaign = Campaign.plan(baskets, baskets, MiningSettings(max_basket=2))
-    assert campaign.backtest.attrs["notes"][0] == "Left out: from the mining, baskets of over 2 items (40)."
+    campaign = Campaign.plan(Rulebook.mine(baskets, MiningSettings(max_basket=2)), baskets, Policy())
     assert campaign.notes == [
         "Left out: from the mining, baskets of over 2 items (50).",
         "There are no dates, so the last baskets count as the later ones.",

@@ -23,6 +23,21 @@ _MAX_BATCH = 400_000
 _BATCHES_PER_LEVEL = 1.99  # two, with a margin so that rounding leaves no tiny third
 
 
+class TooManyItemsets(InputError):
+    """The limit was passed at the itemsets of some size."""
+
+    def __init__(self, min_count: int, size: int) -> None:
+        super().__init__(min_count, size)  # as arguments, so that a Dask worker can send the error back
+        self.cause = f"A minimum count of {min_count:,} gives more than the limit of {MAX_ITEMSETS:,} itemsets"
+        self.size = size
+
+    def __str__(self) -> str:
+        return (
+            f"{self.cause}, by length {self.size}. Raise min_support or min_count, set max_length to {self.size - 1} "
+            "or less, or leave out large baskets with max_basket."
+        )
+
+
 class Candidates(NamedTuple):
     """Itemsets that may be frequent. Each is a row of the current level, its parent, extended by one last item."""
 
@@ -40,7 +55,7 @@ def mine(matrix: sparse.csc_array, min_count: int, max_length: int | None) -> li
     # Nearly all pairs of frequent items are candidates, so those that occur are counted without being listed first.
     pairs = index.frequent_pairs(min_count, MAX_ITEMSETS)
     if pairs is None:
-        raise _too_many_itemsets(min_count, size=2)
+        raise TooManyItemsets(min_count, size=2)
     levels.append(pairs)
 
     counter = CandidateCounter(index, pairs)
@@ -99,7 +114,7 @@ def _next_level(level: Level, counter: CandidateCounter, min_count: int, limit: 
         for wave in waves(batches(later_siblings[rows], batch_size, offset=rows.start)):
             parts += each(extend, wave)
             if sum(map(len, parts)) > limit:
-                raise _too_many_itemsets(min_count, size=level.itemset_size + 1)
+                raise TooManyItemsets(min_count, size=level.itemset_size + 1)
     return Level(
         items=np.concatenate([part.items for part in parts]),
         subsets=np.concatenate([part.subsets for part in parts]),
@@ -120,11 +135,3 @@ def _frequent_extensions(
     parent_items = level.items.take(candidates.parents[frequent], axis=0)
     items = np.column_stack([parent_items, candidates.last_items[frequent]])
     return Level(items, subsets.take(frequent, axis=0), counts[is_frequent])
-
-
-def _too_many_itemsets(min_count: int, size: int) -> InputError:
-    return InputError(
-        f"A minimum count of {min_count:,} gives more than the limit of {MAX_ITEMSETS:,} itemsets, by length {size}. "
-        f"Raise min_support or min_count, set max_length to {size - 1} or less, or leave out large baskets with "
-        "max_basket."
-    )

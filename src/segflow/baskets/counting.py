@@ -135,6 +135,11 @@ class CandidateCounter:
         kernels.count_candidates(level.items, parents, last_items, self._index.tids_start, *self._bit_sets, counts)
         return counts
 
+    def count_customers(self, itemsets: np.ndarray, person_of_basket: np.ndarray, found: np.ndarray) -> None:
+        """Run :func:`kernels.count_customers` on itemsets that start with an item of the current block."""
+        index = self._index
+        kernels.count_customers(itemsets, person_of_basket, index.tids_start, index.tids, *self._bit_sets, found)
+
     @property
     def _bit_sets(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self._pairs_start, self._partners, self._bits_start, self._bits

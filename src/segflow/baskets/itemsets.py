@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segflow.baskets.apriori import TooManyItemsets
 from segflow.baskets.levels import Level
 from segflow.baskets.mining import FrequentItemsets, mine_itemsets
 from segflow.baskets.thresholds import Thresholds
-from segflow.errors import check_choice
+from segflow.errors import InputError, check_choice
 
 
 def frequent_itemsets(
@@ -56,7 +57,15 @@ def frequent_itemsets(
     if kind != "all" and max_length is not None:
         # Whether the longest itemsets are closed or maximal depends on their supersets.
         thresholds = replace(thresholds, max_length=max_length + 1)
-    frequent = mine_itemsets(baskets, basket, item, thresholds)
+    try:
+        frequent = mine_itemsets(baskets, basket, item, thresholds)
+    except TooManyItemsets as error:
+        if kind == "all":
+            raise
+        raise InputError(
+            f"{error.cause}, from which the {kind} ones would be picked. A large order that is repeated does this, "
+            f"since all its parts are frequent. Set max_basket below its size, or min_count above its repeats."
+        ) from None
 
     tuples_by_level, counts_by_level = [], []
     for level in frequent.levels[:max_length]:

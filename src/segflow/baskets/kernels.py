@@ -179,10 +179,55 @@ def count_candidates(
         start = np.uint64(bit_set_of[last_items[candidate]])
         total = np.uint64(0)
         for word in range(words):
-            x = prefix_bits[parent_size - 1, word] & bits[start + np.uint64(word)]
-            # LLVM recognizes the next four lines as the processor's population count.
-            x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
-            x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
-            x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-            total += (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
+            total += _count_ones(prefix_bits[parent_size - 1, word] & bits[start + np.uint64(word)])
         counts[candidate] = total
+
+
+@kernel
+def count_customers(
+    itemsets: np.ndarray,
+    person_of_basket: np.ndarray,
+    tids_start: np.ndarray,
+    tids: np.ndarray,
+    pairs_start: np.ndarray,
+    partners: np.ndarray,
+    bits_start: np.ndarray,
+    bits: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Visit the baskets of each itemset. Write its number of people, and the most baskets of one, to ``found``."""
+    first_item, words = -1, 0
+    bit_set_of = np.zeros(len(tids_start), np.int64)
+    last_itemset_of = np.full(len(person_of_basket), -1)  # by person
+    baskets_of = np.zeros(len(person_of_basket), np.int64)  # by person, in that itemset
+    for row in range(len(itemsets)):
+        if itemsets[row, 0] != first_item:
+            first_item = itemsets[row, 0]
+            words = (tids_start[first_item + 1] - tids_start[first_item] + 63) // 64
+            for pair in range(pairs_start[first_item], pairs_start[first_item + 1]):
+                bit_set_of[partners[pair]] = bits_start[first_item] + (pair - pairs_start[first_item]) * words
+
+        for word in range(words):
+            holders = ~np.uint64(0)
+            for position in range(1, itemsets.shape[1]):
+                holders &= bits[bit_set_of[itemsets[row, position]] + word]
+            while holders:
+                below_lowest_bit = ~holders & (holders - np.uint64(1))
+                holders &= holders - np.uint64(1)
+                rank = 64 * word + np.int64(_count_ones(below_lowest_bit))
+                person = person_of_basket[tids[tids_start[first_item] + rank]]
+                if last_itemset_of[person] != row:
+                    last_itemset_of[person] = row
+                    baskets_of[person] = 0
+                    found[row, 0] += 1
+                baskets_of[person] += 1
+                found[row, 1] = max(found[row, 1], baskets_of[person])
+
+
+@kernel
+def _count_ones(x: np.uint64) -> np.uint64:
+    """Count the bits that are set. LLVM recognizes these lines as the processor's population count."""
+    x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (x * np.uint64(0x0101010101010101)) >> np.uint64(56)

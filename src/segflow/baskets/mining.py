@@ -15,10 +15,11 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets import apriori
-from segflow.baskets.encoding import as_baskets
+from segflow.baskets.customers import Spread, count_customers, merge_spreads
+from segflow.baskets.encoding import as_baskets_with_customers
 from segflow.baskets.levels import Level, keep_frequent, union
 from segflow.baskets.notes import large_baskets_left_out, merge_notes
-from segflow.baskets.partitions import limit_partitions, partition_by_basket
+from segflow.baskets.partitions import limit_partitions, partition_by_basket, partition_by_customer
 from segflow.baskets.thresholds import Thresholds
 from segflow.errors import InputError, listing
 from segflow.support.notes import Note, worded
@@ -41,6 +42,8 @@ class FrequentItemsets:
         The label of each item.
     label_ranks
         The position of each item when the labels are sorted.
+    spreads
+        How the itemsets of each size are spread over the customers, if that was asked for and they are known.
     """
 
     levels: list[Level]
@@ -49,6 +52,7 @@ class FrequentItemsets:
     basket_count: int
     min_count: int
     notes: list[Note]
+    spreads: dict[int, Spread] | None = None
 
     def of_size(self, size: int) -> Level:
         """Return the itemsets that have ``size`` items."""
@@ -75,11 +79,21 @@ class _ItemCounts(NamedTuple):
 
 
 def mine_itemsets(
-    baskets: Any, basket: Hashable, item: Hashable, thresholds: Thresholds, consequents: pd.Index | None = None
+    baskets: Any,
+    basket: Hashable,
+    item: Hashable,
+    thresholds: Thresholds,
+    consequents: pd.Index | None = None,
+    *,
+    by_customer: bool = False,
+    customer: Hashable = None,
 ) -> FrequentItemsets:
     """Find the frequent itemsets. With ``consequents``, only those that rules for them need are sure to be found."""
-    partitions = partition_by_basket(baskets, basket, item)
-    encode = partial(_encode, basket, item, thresholds.max_basket)
+    if by_customer:
+        partitions = partition_by_customer(baskets, basket, item, customer)
+    else:
+        partitions = partition_by_basket(baskets, basket, item)
+    encode = partial(_encode, basket, item, customer, thresholds.max_basket)
 
     # First pass: count the single items.
     basket_count, item_counts, notes = _add_up(each_part(partitions, partial(_count_items, encode)))
@@ -99,12 +113,18 @@ def mine_itemsets(
     if not is_one_partition or consequents is not None:
         counts = summed(partitions, partial(_recount_partition, encode, items, levels))
         levels = keep_frequent(levels, counts, min_count)
-    return FrequentItemsets(levels, items, label_ranks, basket_count, min_count, notes)
+
+    # Last pass, if it is asked for: count the customers.
+    spreads: list[Any] = (
+        each_part(partitions, partial(_count_customers, encode, items, levels)) if by_customer else [None]
+    )
+    spread = None if spreads[0] is None else merge_spreads(spreads)
+    return FrequentItemsets(levels, items, label_ranks, basket_count, min_count, notes, spread)
 
 
-def _encode(basket: Hashable, item: Hashable, max_basket: int | None, partition: Any) -> Baskets:
+def _encode(basket: Hashable, item: Hashable, customer: Hashable, max_basket: int | None, partition: Any) -> Baskets:
     """Return the baskets of a partition that are to be mined."""
-    baskets = as_baskets(partition, basket, item)
+    baskets = as_baskets_with_customers(partition, basket, item, customer)
     if max_basket is None:
         return baskets
     small = baskets.take(np.flatnonzero(baskets.sizes <= max_basket))
@@ -185,3 +205,8 @@ def _mine_partition(
 
 def _recount_partition(encode: _Encode, items: pd.Index, levels: list[Level], partition: Any) -> np.ndarray:
     return apriori.recount(levels, encode(partition).matrix_for(items))
+
+
+def _count_customers(encode: _Encode, items: pd.Index, levels: list[Level], partition: Any) -> dict[int, Spread] | None:
+    baskets = encode(partition)
+    return None if baskets.customers is None else count_customers(levels, baskets.matrix_for(items), baskets.people)

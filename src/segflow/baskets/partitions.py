@@ -6,11 +6,14 @@ Baskets in memory count as one partition.
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from segflow.baskets.encoding import as_baskets
+from segflow.baskets.encoding import as_baskets, as_baskets_with_customers
 from segflow.support.partitions import is_dask, stacked
-from segflow.tables.purchases import long_columns, quantity_column
+from segflow.tables.line_columns import factorize_keys
+from segflow.tables.purchases import LongColumns, basket_customers, customer_column, long_columns, quantity_column
+from segflow.tables.text import spell
 
 _SHUFFLE_KEY = "_basket_key"
 
@@ -25,14 +28,45 @@ def partition_by_basket(given: Any, basket: Hashable, item: Hashable, name: str 
     columns = long_columns(given, basket, item)
     if columns is None:
         return given  # each row of a one-hot table is a whole basket
+    return _shuffled_by_basket(given, columns, also_keep=[])
 
-    quantity = quantity_column(given, columns)
-    lines = given[[*columns] if quantity is None else [*columns, quantity]]
+
+def partition_by_customer(
+    given: Any, basket: Hashable, item: Hashable, customer: Hashable, name: str = "baskets"
+) -> Any:
+    """Return partitions that hold whole baskets and whole customers, for :func:`as_baskets_with_customers`."""
+    if not is_dask(given):
+        return as_baskets_with_customers(given, basket, item, customer, name)
+    columns = long_columns(given, basket, item)
+    column = None if columns is None else customer_column(given, columns, customer)
+    if columns is None or column is None:
+        return partition_by_basket(given, basket, item, name)
+    # Only some lines of a basket may name its customer, so the baskets are gathered first.
+    lines = _shuffled_by_basket(given, columns, also_keep=[column])
+    return _shuffled(lines, lines.map_partitions(_person_of_each_line, columns.basket, column, meta=(None, "uint64")))
+
+
+def _shuffled_by_basket(given: Any, columns: LongColumns, also_keep: list[Hashable]) -> Any:
+    kept = dict.fromkeys([*columns, quantity_column(given, columns), *also_keep])
+    lines = given[[column for column in kept if column is not None]]
     key = lines[columns.basket]
     if key.dtype.kind not in "iu":
         # Names that differ only in surrounding spaces are one basket, so their lines must go to one partition.
         key = key.astype(str).str.strip()
+    return _shuffled(lines, key)
+
+
+def _shuffled(lines: Any, key: Any) -> Any:
     return lines.assign(**{_SHUFFLE_KEY: key}).shuffle(_SHUFFLE_KEY).drop(columns=_SHUFFLE_KEY)
+
+
+def _person_of_each_line(lines: pd.DataFrame, basket: Hashable, customer: Hashable) -> pd.Series:
+    """Return a hash of the customer of each line's basket, or of the basket itself if it is a guest's."""
+    basket_codes, names = factorize_keys(lines[basket])
+    customers = basket_customers(lines, basket, customer, names)
+    people = np.where(customers.isna(), names.astype(str), customers.astype(object).map(spell))
+    hashes = pd.util.hash_array(np.append(people, "").astype(object))  # a line without a basket takes the last
+    return pd.Series(hashes[basket_codes], lines.index)
 
 
 def limit_partitions(partitions: Any, limit: int) -> Any:

@@ -31,14 +31,20 @@ def rule_table(frequent: FrequentItemsets, batches: list[Rules]) -> pd.DataFrame
     columns = {
         "antecedents": pd.Series(tuples_by_id[antecedents], dtype=object, copy=False),
         "consequents": pd.Series(tuples_by_id[consequents], dtype=object, copy=False),
-        **_measures(counts, lift, max(frequent.basket_count, 1)),
+        **measures(counts, lift, max(frequent.basket_count, 1)),
     }
+    if frequent.spreads is not None:
+        spreads = [(frequent.spreads[rules.itemset_size], rules.itemsets) for rules in batches]
+        columns["customers"] = _joined([spread.customers[rows] for spread, rows in spreads])[order]
+        most_from_one = _joined([spread.most_from_one[rows] for spread, rows in spreads])[order]
+        columns["top_customer_share"] = most_from_one / itemset_counts
     table = pd.DataFrame(columns, copy=False)
     table.attrs = frequent.attrs()
     return table
 
 
-def _measures(counts: RuleCounts, lift: np.ndarray, basket_count: int) -> dict[str, np.ndarray]:
+def measures(counts: RuleCounts, lift: np.ndarray, basket_count: int) -> dict[str, np.ndarray]:
+    """Return the columns that follow from the counts of the rules."""
     confidence = counts.itemset / counts.antecedent
     base_rate = counts.consequent / basket_count
     conviction = np.divide(1 - base_rate, 1 - confidence, out=np.full(len(lift), np.inf), where=confidence < 1)

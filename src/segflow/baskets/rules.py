@@ -1,18 +1,21 @@
 """Association rules: mine the frequent itemsets, generate the confident rules, and filter them."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from segflow.baskets.customers import CustomerThresholds, TooFewCustomers
 from segflow.baskets.encoding import as_items
-from segflow.baskets.mining import mine_itemsets
+from segflow.baskets.mining import FrequentItemsets, mine_itemsets
 from segflow.baskets.rule_generation import RuleGenerator, Rules, is_redundant
 from segflow.baskets.rule_table import rule_table
-from segflow.baskets.thresholds import Thresholds
+from segflow.baskets.thresholds import DEFAULT_MAX_CUSTOMER_SHARE, Thresholds
 from segflow.errors import InputError, check_count
+from segflow.tables.item_names import item_names
 
 MAX_RULES = 5_000_000
 
@@ -32,8 +35,11 @@ def association_rules(
     max_consequents: int | None = None,
     consequents: Iterable[Hashable] | None = None,
     drop_redundant: bool = False,
+    min_customers: int | str | None = None,
+    max_customer_share: float = DEFAULT_MAX_CUSTOMER_SHARE,
     basket: Hashable = None,
     item: Hashable = None,
+    customer: Hashable = None,
 ) -> pd.DataFrame:
     """Find rules "baskets with the ``antecedents`` also hold the ``consequents``", highest lift first.
 
@@ -52,6 +58,10 @@ def association_rules(
         Mine only for consequents made of these items, which can be far faster.
     drop_redundant
         Leave out a rule if one with fewer of its antecedents has at least its confidence.
+    min_customers, max_customer_share, customer
+        With ``min_customers``, a rule needs so many different customers, and none may supply more than that share of
+        its baskets. ``"auto"`` is half the minimum count, and at most 10. Each guest's basket counts as another person.
+        If the lines name the customers, the table gains ``customers`` and ``top_customer_share``.
 
     Examples
     --------
@@ -66,11 +76,39 @@ def association_rules(
         check_count("max_consequents", max_consequents)
     wanted = None if consequents is None else as_items(consequents)
     thresholds = Thresholds(min_support, min_count, max_length, max_basket)
+    spread_thresholds = None if min_customers is None else CustomerThresholds(min_customers, max_customer_share)
+    if spread_thresholds is None and (customer is not None or max_customer_share != DEFAULT_MAX_CUSTOMER_SHARE):
+        raise InputError('customer and max_customer_share apply only with min_customers. Add min_customers="auto".')
 
-    frequent = mine_itemsets(baskets, basket, item, thresholds, wanted)
+    by_customer = spread_thresholds is not None
+    frequent = mine_itemsets(baskets, basket, item, thresholds, wanted, by_customer=by_customer, customer=customer)
     may_be_consequent = np.ones(len(frequent.items), bool) if wanted is None else frequent.items.isin(wanted)
     generator = RuleGenerator(frequent, min_confidence, max_consequents, may_be_consequent)
-    return rule_table(frequent, _filtered(generator, min_lift, drop_redundant))
+    batches = _filtered(generator, min_lift, drop_redundant)
+    if spread_thresholds is not None:
+        frequent, batches = _of_many_customers(frequent, batches, spread_thresholds)
+
+    table = rule_table(frequent, batches)
+    if names := item_names(baskets, basket, item):
+        table.attrs["names"] = names
+    return table
+
+
+def _of_many_customers(
+    frequent: FrequentItemsets, batches: list[Rules], thresholds: CustomerThresholds
+) -> tuple[FrequentItemsets, list[Rules]]:
+    """Keep the rules that enough customers stand behind, and add a note on the others."""
+    spreads = frequent.spreads or {}
+    passes = {
+        level.itemset_size: thresholds.are_met(level, spreads.get(level.itemset_size), frequent.min_count)
+        for level in frequent.levels[1:]
+    }
+    kept = [rules[passes[rules.itemset_size][rules.itemsets]] for rules in batches]
+    dropped_count = sum(map(len, batches)) - sum(map(len, kept))
+    if dropped_count:
+        note = TooFewCustomers(dropped_count, thresholds.least(frequent.min_count), thresholds.max_share)
+        frequent = replace(frequent, notes=[*frequent.notes, note])
+    return frequent, kept
 
 
 def _check_threshold(name: str, value: float, highest: float) -> None:

@@ -8,6 +8,12 @@ from segflow.errors import InputError, check_count
 DEFAULT_MIN_COUNT = 20
 """The minimum count when no threshold is given. The highest lifts among rarer itemsets are mostly due to chance."""
 
+MOST_AUTO_CUSTOMERS = 10
+"""With ``min_customers="auto"``, a rule needs half as many customers as baskets, and at most this many."""
+
+DEFAULT_MAX_CUSTOMER_SHARE = 0.5
+"""No one customer may supply most of a rule's baskets."""
+
 
 @dataclass(frozen=True)
 class Thresholds:

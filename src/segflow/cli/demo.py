@@ -49,15 +49,18 @@ def _plan_campaign(lines: "pd.DataFrame") -> "Campaign":
     """Offer a coupon for each item that a planted rule leads to, and spend the budget on the retailer's receipts."""
     import pandas as pd
 
-    from segflow.coupons.campaign import Campaign
+    from segflow.coupons.campaign import Campaign, Policy
     from segflow.coupons.mining import MiningSettings
+    from segflow.coupons.rulebook import Rulebook
+    from segflow.coupons.terms import Terms
 
     offered_items = list(sf.datasets.PLANTED_RULES.values())
     prices = lines.groupby("item")["price"].first()[offered_items]
     offers = pd.DataFrame(
         {"coupon": prices.index, "margin": _MARGIN_SHARE * prices, "discount": _DISCOUNT, "response": _RESPONSE}
     )
-    return Campaign.plan(lines, lines, MiningSettings(), offers=offers, budget=_BUDGET, max_prints=_MAX_PRINTS)
+    book = Rulebook.mine(lines, MiningSettings(), terms=Terms.checked(offers, anyway=None))
+    return Campaign.plan(book, lines, Policy(offers=offers, budget=_BUDGET, max_prints=_MAX_PRINTS))
 
 
 def _show(question: str, answer: object) -> None:

@@ -1,7 +1,7 @@
 """Allocate coupons under a budget: check the input, solve the allocation problem, and put the labels back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyomo.environ as pyo
 
 from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationProblem, Limits
 from segflow.coupons.choose import MAX_SLOTS
+from segflow.coupons.holdout import Holdout
 from segflow.coupons.lagrangian import Prices
 from segflow.coupons.price_and_fix import BoundedPlan, price_and_fix
 from segflow.coupons.result import Allocation
@@ -49,6 +50,8 @@ def allocate_coupons(
     budget: float | None = None,
     max_prints: int | Mapping[Any, int] | None = None,
     slots: int = 1,
+    holdout: float | None = None,
+    seed: int = 0,
     options: SolverOptions | None = None,
 ) -> Allocation:
     """Choose the coupons with the highest total value, within a budget and limits on prints and receipts.
@@ -66,6 +69,8 @@ def allocate_coupons(
         The most prints of each coupon: one number, or a mapping in which a coupon that is left out has no limit.
     slots
         The most coupons on one receipt.
+    holdout, seed
+        The share of customers who get no coupon, as in :func:`choose_coupons`. The others share the whole budget.
     options
         Options for the solver. If a time or iteration limit stops the work early, the result is the best plan so far,
         with a wider gap.
@@ -83,11 +88,27 @@ def allocate_coupons(
     _check_columns_and_size(candidates)
     check_count("slots", slots, most=MAX_SLOTS)
     budget = _checked_budget(budget)
+    if holdout is None:
+        return _allocate(candidates, budget, max_prints, slots, tracker)
+
+    is_held_out = Holdout(holdout, seed).rows(candidates)
+    treated, held_out = candidates[~is_held_out], candidates[is_held_out]
+    allocation = _allocate(treated, budget, max_prints, slots, tracker)
+    # The holdout gets the same limits for each receipt, so that the two groups are selected alike.
+    scale = held_out["basket"].nunique() / max(treated["basket"].nunique(), 1)
+    withheld = _allocate(held_out, budget, max_prints, slots, tracker, scale).assignments
+    return replace(allocation, withheld=withheld)
+
+
+def _allocate(
+    candidates: pd.DataFrame, budget: float, max_prints: Any, slots: int, tracker: Tracker, scale: float = 1.0
+) -> Allocation:
+    """Solve the problem, with the budget and the print limits multiplied by ``scale``."""
     encoded = _encode(candidates)
     limits = Limits(
         slots=np.full(len(encoded.receipt_labels), slots),
-        prints=_print_limits(max_prints, labels(encoded.coupon_labels)),
-        budget=budget,
+        prints=np.round(_print_limits(max_prints, labels(encoded.coupon_labels)) * scale),
+        budget=budget * scale,
     )
 
     by_receipt = np.argsort(encoded.receipt, kind="stable")
@@ -181,10 +202,13 @@ def _allocation(
     cost = min(total(candidates.cost[chosen_rows]), limits.budget)
     is_optimal = solution.bound <= value * (1 + ROUNDING_TOLERANCE)
     bound = value if is_optimal else solution.bound
+    assignments = candidates.table.take(chosen_rows)
+    assignments.attrs.pop("are_candidates", None)
     return Allocation(
-        assignments=candidates.table.take(chosen_rows),
+        assignments=assignments,
         value=value,
         cost=cost,
+        max_cost=total(numbers("max_cost", assignments["max_cost"])) if "max_cost" in assignments else None,
         bound=bound,
         gap=1 - value / bound if bound else 0.0,
         shadow_prices=_shadow_prices(candidates.coupon_labels, limits, solution.prices),
@@ -218,6 +242,8 @@ def _totals_by_coupon(candidates: _Candidates, chosen_rows: np.ndarray, limits: 
         },
         index=pd.Index(candidates.coupon_labels, name="coupon"),
     )
+    if "name" in candidates.table:
+        totals["name"] = candidates.table["name"].groupby(candidates.coupon).first().to_numpy()
     return totals.sort_values("value", ascending=False, kind="stable")
 
 

@@ -95,6 +95,12 @@ class AllocationProblem:
         limits = replace(limits, slots=limits.slots[kept_receipts], budget=max(limits.budget, 0.0))
         return AllocationProblem(receipt, self.coupon[free], self.value[free], self.cost[free], limits)
 
+    def sample(self, size: int) -> "AllocationProblem":
+        """Return evenly spaced receipts with at most about ``size`` candidates, under their share of the limits."""
+        step = self.n_candidates // size + 1
+        limits = replace(self.limits, prints=self.limits.prints / step, budget=self.limits.budget / step)
+        return self.subproblem(self.receipt % step == 0, limits)
+
     def build_model(
         self,
         receipts: Iterable[Hashable] | None = None,

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from segflow.baskets.encoding import as_baskets
+from segflow.baskets.encoding import as_baskets, as_baskets_with_customers
+from segflow.baskets.thresholds import DEFAULT_MAX_CUSTOMER_SHARE
 from segflow.coupons.choose import qualifying_rules, ranked_rules
 from segflow.coupons.matching import NO_RULE, RuleMatcher
 from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAULT_MIN_CONFIDENCE, MiningSettings
+from segflow.coupons.terms import Terms
 from segflow.coupons.views import MOST_POPULAR
 from segflow.errors import InputError, check_count
 from segflow.support.notes import Note, left_out, notes_on, worded
@@ -53,9 +55,12 @@ def backtest_coupons(
     min_confidence: float = DEFAULT_MIN_CONFIDENCE,
     max_length: int | None = DEFAULT_MAX_LENGTH,
     max_basket: int | None = DEFAULT_MAX_BASKET,
+    min_customers: int | str | None = "auto",
+    max_customer_share: float = DEFAULT_MAX_CUSTOMER_SHARE,
     basket: Hashable = None,
     item: Hashable = None,
     date: Hashable | None = None,
+    customer: Hashable = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Mine the earlier baskets, hide one item of each later one, and see whether its coupon is that item.
@@ -77,8 +82,8 @@ def backtest_coupons(
         Baskets in any form. They are ordered by ``date`` if there is one, and else taken in the order given.
     test_share
         The share of baskets, the latest, to test on. Those with one item have nothing to show once it is hidden.
-    min_support, min_count, min_confidence, max_length
-        As in :func:`association_rules`.
+    min_support, min_count, min_confidence, max_length, min_customers, max_customer_share, customer
+        As in :func:`association_rules`. Here a rule needs many customers by default, and None turns that off.
     max_basket
         Leave larger baskets out of the mining: a few wholesale orders would make most of the rules.
 
@@ -93,8 +98,10 @@ def backtest_coupons(
     if not (isinstance(test_share, Real) and 0 < test_share < 1):
         raise InputError(f"test_share must be above 0 and below 1, not {test_share!r}.")
     check_count("seed", seed, 0)
-    split = split_by_time(lines, test_share, basket, item, date)
-    mining = MiningSettings(min_support, min_count, min_confidence, max_length, max_basket)
+    split = split_by_time(lines, test_share, basket, item, date, customer, with_customers=min_customers is not None)
+    mining = MiningSettings(
+        min_support, min_count, min_confidence, max_length, max_basket, min_customers, max_customer_share
+    )
     return evaluate(split, mining, [rank_by] if isinstance(rank_by, str) else rank_by, seed)
 
 
@@ -104,9 +111,15 @@ def split_by_time(
     basket: Hashable = None,
     item: Hashable = None,
     date: Hashable | None = None,
+    customer: Hashable = None,
+    *,
+    with_customers: bool,
 ) -> Split:
     """Hold out the latest baskets. Those with one item cannot be tested, and are left out."""
-    baskets = as_baskets(lines, basket, item, "lines")
+    if with_customers:
+        baskets = as_baskets_with_customers(lines, basket, item, customer, "lines")
+    else:
+        baskets = as_baskets(lines, basket, item, "lines")
     order, notes = _time_order(lines, baskets, basket, item, date)
     earlier_count = round(len(order) * (1 - test_share))
     earlier, later = order[:earlier_count], order[earlier_count:]
@@ -119,14 +132,21 @@ def split_by_time(
     return Split(baskets.take(earlier), baskets.take(testable), notes)
 
 
-def evaluate(split: Split, mining: MiningSettings, rank_by: Sequence[str], seed: int = 0) -> pd.DataFrame:
-    """Mine the earlier baskets and test each ranking on the later ones, as :func:`backtest_coupons` describes."""
+def evaluate(
+    split: Split, mining: MiningSettings, rank_by: Sequence[str], seed: int = 0, terms: Terms | None = None
+) -> pd.DataFrame:
+    """Mine the earlier baskets and test each ranking on the later ones, as :func:`backtest_coupons` describes.
+
+    With ``terms``, only the profitable offers are given, and they can also be ranked by ``"value"``.
+    """
     mined = mining.rules(split.earlier)
     rules = qualifying_rules(mined)
+    if terms is not None:
+        rules = terms.valued(rules)
     receipts, hidden = _hide_one_item(split.later, seed)
 
     rankings = {name: ranked_rules(rules, name) for name in rank_by}
-    rankings[MOST_POPULAR] = _most_popular(split.earlier, receipts)
+    rankings[MOST_POPULAR] = _most_popular(split.earlier, receipts, None if terms is None else rules["coupon"])
     rows = {name: _measures(ranked, receipts, hidden) for name, ranked in rankings.items()}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("rank_by")
     table.attrs = {
@@ -167,10 +187,12 @@ def _hide_one_item(baskets: Baskets, seed: int) -> tuple[Baskets, np.ndarray]:
     return replace(baskets, matrix=matrix.tocsc(), items=items), hidden
 
 
-def _most_popular(earlier: Baskets, receipts: Baskets) -> pd.DataFrame:
+def _most_popular(earlier: Baskets, receipts: Baskets, offered: pd.Series | None) -> pd.DataFrame:
     """Return the baseline as ranked rules with empty antecedents, enough that no receipt holds all their coupons."""
-    by_popularity = np.argsort(-earlier.item_counts, kind="stable")
-    coupons = earlier.items[by_popularity[: receipts.sizes.max() + 1]]
+    by_popularity = earlier.items[np.argsort(-earlier.item_counts, kind="stable")]
+    if offered is not None:
+        by_popularity = by_popularity[by_popularity.isin(offered)]
+    coupons = by_popularity[: receipts.sizes.max() + 1]
     return pd.DataFrame({"antecedents": [()] * len(coupons), "coupon": coupons})
 
 

@@ -1,32 +1,42 @@
-"""Plan a campaign, as ``segflow coupons`` does: mine the rules, choose the coupons, and run the back-test."""
+"""The second half of a campaign, as ``segflow coupons`` plans it: choose the coupons from a rulebook."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from segflow.coupons.allocate import allocate_coupons
-from segflow.coupons.backtest import RANKINGS, TooFewBaskets, evaluate, split_by_time
 from segflow.coupons.campaign_json import campaign_dict
-from segflow.coupons.choose import choose_coupons, qualifying_rules
+from segflow.coupons.choose import choose_coupons
+from segflow.coupons.holdout import withhold
 from segflow.coupons.mining import MiningSettings
 from segflow.coupons.offers import coupon_candidates
-from segflow.coupons.result import Allocation
+from segflow.coupons.rulebook import Rulebook
 from segflow.coupons.views import campaign_text
-from segflow.support.notes import Inherited, Note, notes_on, worded
-from segflow.support.partitions import is_dask
+from segflow.support.notes import notes_on, worded
+
+if TYPE_CHECKING:
+    from segflow.coupons.result import Allocation
 
 # A receipt needs more candidates than it has slots, so that others can step in when a coupon reaches a limit.
 _CANDIDATES_PER_SLOT = 2
 _MIN_CANDIDATES = 5
 
 
-@dataclass(frozen=True)
-class NoBacktestForFolder(Note):
-    """The lines are a Dask DataFrame, and the back-test needs them in memory."""
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """The arguments of the same names in ``choose_coupons``, ``coupon_candidates`` and ``allocate_coupons``."""
 
-    def __str__(self) -> str:
-        return "There is no back-test for a folder. Run the command on one file of a recent period."
+    rank_by: str = "lift"
+    slots: int = 1
+    max_repeats: int | None = None
+    printed: pd.DataFrame | None = None
+    holdout: float | None = None
+    seed: int = 0
+    offers: pd.DataFrame | None = None
+    anyway: float | None = None
+    budget: float | None = None
+    max_prints: int | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,46 +46,26 @@ class Campaign:
     rules: pd.DataFrame
     backtest: pd.DataFrame | None
     coupons: pd.DataFrame
-    allocation: Allocation | None
+    allocation: "Allocation | None"
     mining: MiningSettings
     notes: list[str]
 
     @classmethod
-    def plan(
-        cls,
-        lines: Any,
-        receipts: Any,
-        mining: MiningSettings,
-        rank_by: str = "lift",
-        slots: int = 1,
-        offers: pd.DataFrame | None = None,
-        budget: float | None = None,
-        max_prints: int | None = None,
-    ) -> "Campaign":
-        """Mine ``lines``, and choose the coupons for ``receipts``: by rule, or by value if there are ``offers``."""
-        rules = mining.rules(lines)
-        if offers is None:
-            allocation = None
-            coupons = choose_coupons(rules, receipts, rank_by=rank_by, slots=slots)
-            coupon_notes = notes_on(coupons)
+    def plan(cls, book: Rulebook, receipts: Any, policy: Policy) -> "Campaign":
+        """Choose the coupons for the receipts: by rule, or by value if there are offers."""
+        if policy.offers is None:
+            coupons, allocation = _choose(book.rules, receipts, policy), None
         else:
-            allocation = _allocate(rules, receipts, offers, slots, budget, max_prints)
-            coupons = allocation.assignments
-            coupon_notes = notes_on(coupons) + notes_on(offers)
-        backtest, backtest_notes = _backtest(lines, mining, rank_by)
+            coupons, allocation = _allocate(book.rules, receipts, policy.offers, policy)
+        backtest = book.backtest_of(policy.rank_by if allocation is None else "value")
 
         # When the receipts are the mined lines themselves, the notes on reading them come twice.
-        sentences = worded(notes_on(rules) + coupon_notes + backtest_notes)
-        notes = list(dict.fromkeys(sentences))
-        usable_rules = qualifying_rules(rules).drop(columns="coupon")
-        return cls(usable_rules, backtest, coupons, allocation, mining, notes)
+        coupons.attrs["notes"] = list(dict.fromkeys(worded(notes_on(book.rules) + notes_on(coupons))))
+        return cls(book.rules, backtest, coupons, allocation, book.mining, coupons.attrs["notes"] + book.notes)
 
     def results(self) -> list[Any]:
         """Return the parts in the order in which a report shows them."""
-        coupons = self.coupons if self.allocation is None else self.allocation
-        if self.backtest is None:
-            return [coupons, self.rules]
-        return [coupons, self.backtest, self.rules]
+        return [part for part in (self.coupons, self.allocation, self.backtest) if part is not None]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values, ready for JSON."""
@@ -85,28 +75,49 @@ class Campaign:
         return campaign_text(self)
 
 
+def _choose(rules: pd.DataFrame, receipts: Any, policy: Policy) -> pd.DataFrame:
+    return choose_coupons(
+        rules,
+        receipts,
+        rank_by=policy.rank_by,
+        slots=policy.slots,
+        max_repeats=policy.max_repeats,
+        printed=policy.printed,
+        holdout=policy.holdout,
+        seed=policy.seed,
+    )
+
+
 def _allocate(
-    rules: pd.DataFrame, receipts: Any, offers: pd.DataFrame, slots: int, budget: float | None, max_prints: int | None
-) -> Allocation:
-    """Allocate coupons by value. The assignments get the same ``attrs`` as a table from :func:`choose_coupons`."""
-    per_receipt = max(_MIN_CANDIDATES, _CANDIDATES_PER_SLOT * slots)
-    candidates = coupon_candidates(rules, receipts, offers, per_receipt=per_receipt)
-    allocation = allocate_coupons(candidates, budget=budget, max_prints=max_prints, slots=slots)
-    uncovered = candidates.attrs["receipts"] - allocation.assignments["basket"].nunique()
-    allocation.assignments.attrs = {**candidates.attrs, "uncovered": uncovered}
-    return allocation
+    rules: pd.DataFrame, receipts: Any, offers: pd.DataFrame, policy: Policy
+) -> tuple[pd.DataFrame, "Allocation"]:
+    """Allocate coupons by value. Return them also as a table like that of :func:`choose_coupons`."""
+    from segflow.coupons.allocate import allocate_coupons  # Pyomo takes a second to import
 
-
-def _backtest(lines: Any, mining: MiningSettings, rank_by: str) -> tuple[pd.DataFrame | None, list[Note]]:
-    """Return the back-test and the notes on its split, or None and a note that says why there is none.
-
-    The notes on its mining are not returned, because the campaign has its own for all of the lines.
-    """
-    if is_dask(lines):
-        return None, [NoBacktestForFolder()]
-    try:
-        split = split_by_time(lines)
-    except TooFewBaskets as error:
-        return None, [Inherited(str(error))]
-    rankings = [rank_by, *(name for name in RANKINGS if name != rank_by)]
-    return evaluate(split, mining, rankings), split.notes
+    candidates = coupon_candidates(
+        rules,
+        receipts,
+        offers,
+        anyway=policy.anyway,
+        per_receipt=max(_MIN_CANDIDATES, _CANDIDATES_PER_SLOT * policy.slots),
+        max_repeats=policy.max_repeats,
+        printed=policy.printed,
+    )
+    allocation = allocate_coupons(
+        candidates,
+        budget=policy.budget,
+        max_prints=policy.max_prints,
+        slots=policy.slots,
+        holdout=policy.holdout,
+        seed=policy.seed,
+    )
+    coupons = allocation.assignments.copy()
+    if allocation.withheld is not None:
+        both = pd.concat([coupons, allocation.withheld]).sort_index()
+        coupons = withhold(both, np.asarray(both.index.isin(allocation.withheld.index)))
+    coupons.attrs = {
+        **allocation.assignments.attrs,
+        "notes": worded(notes_on(candidates) + notes_on(offers)),
+        "uncovered": candidates.attrs["receipts"] - coupons["basket"].nunique(),
+    }
+    return coupons, allocation

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from segflow.support.display import records
+from segflow.tables.item_names import names_on
 
 if TYPE_CHECKING:
     from segflow.coupons.campaign import Campaign
@@ -17,6 +18,7 @@ def campaign_dict(campaign: "Campaign") -> dict[str, Any]:
     settings = asdict(campaign.mining)
     settings["min_count"] = rules.attrs["min_count"]  # the count that was used, also where none was given
     prints = coupons["coupon"].value_counts()
+    names = names_on(rules)
     return {
         "settings": settings,
         "rules": len(rules),
@@ -25,6 +27,8 @@ def campaign_dict(campaign: "Campaign") -> dict[str, Any]:
         "receipts": coupons.attrs["receipts"],
         "uncovered": coupons.attrs["uncovered"],
         "prints": {str(coupon): int(count) for coupon, count in prints.items()},
+        "names": {str(coupon): name for coupon in prints.index if (name := names.name(coupon))},
+        "withheld": int(coupons["coupon"].isna().sum()),
         "allocation": None if allocation is None else allocation.to_dict(),
         "notes": campaign.notes,
     }

@@ -1,5 +1,7 @@
 """The primal heuristic of an allocation: turn any proposal into a feasible plan, greedily."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationProblem
@@ -22,6 +24,15 @@ def repair_and_fill(problem: AllocationProblem, proposal: np.ndarray, relaxation
     has_room = (slack.slots[problem.receipt] >= 1) & (slack.prints[problem.coupon] >= 1)
     others = _highest_first(np.flatnonzero(has_room & ~plan), relaxation.reduced_cost)
     return _add_greedily(problem, plan, others)
+
+
+def plain_greedy_plans(problem: AllocationProblem) -> Iterator[np.ndarray]:
+    """Yield the plans that take the candidates by value, and by value for money, without any prices."""
+    value_for_money = np.divide(
+        problem.value, problem.cost, out=np.full(problem.n_candidates, np.inf), where=problem.cost > 0
+    )
+    for score in (problem.value, value_for_money):
+        yield _add_greedily(problem, problem.empty_plan(), _highest_first(np.arange(problem.n_candidates), score))
 
 
 def _highest_first(candidates: np.ndarray, score: np.ndarray) -> np.ndarray:

@@ -10,16 +10,17 @@ At any prices of zero or more, the optimum of this relaxation is an upper bound 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
-from segflow.coupons.allocation_problem import AllocationProblem
+from segflow.coupons.allocation_problem import AllocationProblem, Limits
 from segflow.solver.exact_arithmetic import exact_dot
 
-# Each evaluation is a pass over all candidates. Rough prices will do, because linear programs improve them afterwards.
-_LBFGS_OPTIONS = {"maxfun": 40, "maxcor": 30, "ftol": 1e-7}
+# Rough prices will do, because linear programs improve them afterwards.
+_LBFGS_OPTIONS = {"maxcor": 30, "ftol": 1e-7}
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Prices:
     def zero(cls, n_coupons: int) -> "Prices":
         """Return the prices at which the budget and the print limits are ignored."""
         return cls(budget=0.0, prints=np.zeros(n_coupons))
+
+    @classmethod
+    def unknown(cls, limits: Limits) -> "Prices":
+        """Return NaN for each limit that is set. Where there is no limit, the price is known to be zero."""
+        return cls(np.nan if limits.budget < np.inf else 0.0, np.where(limits.prints < np.inf, np.nan, 0.0))
 
 
 @dataclass(frozen=True)
@@ -114,25 +120,29 @@ def _price_of_limits(problem: AllocationProblem, prices: Prices) -> float:
     return price
 
 
-def minimize_bound(problem: AllocationProblem, evaluate: Callable[[Prices], Relaxation]) -> None:
+def minimize_bound(
+    problem: AllocationProblem, evaluate: Callable[[Prices], Relaxation], start: Prices, evaluations: int
+) -> Relaxation:
     """Search for the prices with the lowest bound (the Lagrangian dual) by L-BFGS.
 
     The bound is piecewise linear in the prices, with the slack of the relaxed constraints as a subgradient. Over many
     receipts the pieces are so small that a quasi-Newton method works well.
 
-    ``evaluate`` solves the relaxation at each point of the search. It is up to the caller to keep the best one there,
-    so that nothing is lost if a time limit ends the search.
+    ``evaluate`` solves the relaxation at each point of the search, about ``evaluations`` times at most. The one with
+    the lowest bound is returned.
     """
     # Each vector here has the budget first, and then the coupons.
     has_limit = np.isfinite(np.append(problem.limits.budget, problem.limits.prints))
     if not has_limit.any():
-        return
+        return evaluate(start)
+    best: list[Relaxation] = []  # one at a time, as each holds several numbers for each candidate
     mean_value = float(problem.value.mean())
     price_unit = mean_value / _row_norms(problem)  # scaled so that the bound curves about alike in every direction
 
     def scaled_bound_and_subgradient(scaled_prices: np.ndarray) -> tuple[float, np.ndarray]:
         prices = scaled_prices * price_unit
         relaxation = evaluate(Prices(budget=float(prices[0]), prints=prices[1:]))
+        best[:] = [min([*best, relaxation], key=attrgetter("bound"))]
         slack = problem.slack(relaxation.plan)
         subgradient = np.where(has_limit, np.append(slack.budget, slack.prints), 0)
         return relaxation.bound / mean_value, subgradient * price_unit / mean_value
@@ -140,12 +150,13 @@ def minimize_bound(problem: AllocationProblem, evaluate: Callable[[Prices], Rela
     highest_price = np.where(has_limit, np.inf, 0)
     optimize.minimize(
         scaled_bound_and_subgradient,
-        x0=np.zeros(len(price_unit)),
+        x0=np.append(start.budget, start.prints) / price_unit,
         jac=True,
         bounds=optimize.Bounds(0, highest_price),
         method="L-BFGS-B",
-        options=_LBFGS_OPTIONS,
+        options=_LBFGS_OPTIONS | {"maxfun": evaluations},
     )
+    return best[0]
 
 
 def _row_norms(problem: AllocationProblem) -> np.ndarray:

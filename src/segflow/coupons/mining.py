@@ -1,10 +1,12 @@
-"""The thresholds with which the command and the back-test mine rules for coupons.
+"""The thresholds with which the command and the back-test mine rules for coupons, and the default assumption.
 
 The command's help shows their defaults, so this module imports no library until rules are mined.
 """
 
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
+
+from segflow.baskets.thresholds import DEFAULT_MAX_CUSTOMER_SHARE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +20,9 @@ DEFAULT_MAX_LENGTH = 3
 DEFAULT_MAX_BASKET = 100
 """A few larger baskets, such as wholesale orders, would make most of the rules."""
 
+DEFAULT_ANYWAY = 0.1
+"""Of the customers who are inclined to buy an item but do not respond, the share who redeem its coupon all the same."""
+
 
 @dataclass(frozen=True)
 class MiningSettings:
@@ -28,6 +33,8 @@ class MiningSettings:
     min_confidence: float = DEFAULT_MIN_CONFIDENCE
     max_length: int | None = DEFAULT_MAX_LENGTH
     max_basket: int | None = DEFAULT_MAX_BASKET
+    min_customers: int | str | None = "auto"
+    max_customer_share: float = DEFAULT_MAX_CUSTOMER_SHARE
 
     def rules(self, lines: Any) -> "pd.DataFrame":
         """Mine the rules with one consequent and a lift of at least 1."""

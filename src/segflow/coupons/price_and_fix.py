@@ -8,16 +8,19 @@ clear. The method fixes those choices, and gives HiGHS only the *core*: the cand
    larger core until the gap is small.
 3. Solve a small core by branch and bound.
 
-A problem that is small enough skips step 1, and is its own core in step 2.
+Under many ties, steps 1 and 2 are first guided by perturbed problems. A problem that is small enough skips step 1, and
+is its own core in step 2.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from segflow.coupons.allocation_problem import ROUNDING_TOLERANCE, AllocationProblem
-from segflow.coupons.greedy import repair_and_fill
+from segflow.coupons.greedy import plain_greedy_plans, repair_and_fill
 from segflow.coupons.lagrangian import Prices, Relaxation, minimize_bound, solve_relaxation
+from segflow.coupons.perturbation import has_many_ties, perturbations
 from segflow.errors import SolverError
 from segflow.solver.branch_and_bound import branch_and_bound
 from segflow.solver.compile import build_and_compile, values_for
@@ -48,6 +51,11 @@ _FIXING_TOLERANCE = 1e-9
 # Random noise of this share of the mean value breaks ties, so that each round draws other tied candidates.
 _TIE_BREAKING_NOISE = 1e-9
 
+# The first prices come from a sample of so many candidates, on which the bound may be evaluated more often.
+_SAMPLE_CANDIDATES = 80_000
+_SAMPLE_EVALUATIONS = 150
+_EVALUATIONS = 40
+
 
 class BoundedPlan(NamedTuple):
     """A feasible plan, an upper bound on the value of any plan, and the prices of the best Lagrangian relaxation."""
@@ -67,7 +75,8 @@ def price_and_fix(problem: AllocationProblem, tracker: Tracker) -> BoundedPlan:
     search = _Search(problem.subproblem(profitable, problem.limits), tracker)
     search.run()
     plan[profitable] = search.incumbent
-    return BoundedPlan(plan, search.bound, search.best_relaxation.prices)
+    prices = search.best_relaxation.prices if search.prices_are_known else Prices.unknown(problem.limits)
+    return BoundedPlan(plan, search.bound, prices)
 
 
 class _Search:
@@ -81,6 +90,8 @@ class _Search:
         The Lagrangian relaxation with the lowest bound so far.
     bound
         The lowest upper bound so far: that of ``best_relaxation``, unless branch and bound has proved a lower one.
+    best_fractional_value
+        The highest value so far of a solution of the LP relaxation.
     """
 
     def __init__(self, problem: AllocationProblem, tracker: Tracker) -> None:
@@ -90,6 +101,12 @@ class _Search:
         self.incumbent_value = 0.0
         self.best_relaxation = solve_relaxation(problem, Prices.zero(problem.n_coupons))
         self.bound = self.best_relaxation.bound
+        self.best_fractional_value = 0.0
+
+    @property
+    def prices_are_known(self) -> bool:
+        """Whether the best prices solve the dual of the LP relaxation: their bound meets a solution of that LP."""
+        return self.best_fractional_value >= self.best_relaxation.bound * (1 - GAP_TOLERANCE)
 
     def run(self) -> None:
         """Improve the incumbent and the bound."""
@@ -99,19 +116,50 @@ class _Search:
                 self._finish_by_branch_and_bound()
             else:
                 self._solve_large_problem()
-        except SolverError:  # a time or iteration limit was reached
+        except SolverError as error:
+            if not error.is_limit:
+                raise
             self._update_incumbent(self.best_relaxation.plan, self.best_relaxation)
 
     def _solve_large_problem(self) -> None:
-        minimize_bound(self.problem, self._price)
-        relaxation = self.best_relaxation
-        self._update_incumbent(relaxation.plan, relaxation)
+        is_tied = has_many_ties(self.problem)
+        if is_tied:
+            relaxation, kept_in_core = self._solve_perturbed_problems()
+        else:
+            relaxation = minimize_bound(self.problem, self._price, self._rough_prices(self.problem), _EVALUATIONS)
+            kept_in_core = self.problem.empty_plan()
+            self._update_incumbent(relaxation.plan, relaxation)
         for growth in _LP_CORE_GROWTH:
-            core = self._select_core(relaxation, growth * _LP_CORE_SIZE)
+            if self.prices_are_known and self._gap_is_within(GAP_TOLERANCE):
+                break
+            core = kept_in_core | self._select_core(relaxation, growth * _LP_CORE_SIZE)
             relaxation = self._solve_core_lp(core)
+        if not self._gap_is_within(GAP_TOLERANCE):
+            self._finish_by_branch_and_bound()
+        if is_tied and not self._gap_is_within(ROUNDING_TOLERANCE):
+            for plan in plain_greedy_plans(self.problem):  # under ties, one of these may be the optimum itself
+                self._keep_if_better(plan)
+
+    def _solve_perturbed_problems(self) -> tuple[Relaxation, np.ndarray]:
+        """Let perturbed problems propose the plans and the cores. Return the last LP's relaxation, and all cores."""
+        prices, relaxation = None, self.best_relaxation
+        cores = self.problem.empty_plan()
+        for perturbed in perturbations(self.problem):
+            start = prices or self._rough_prices(perturbed)
+            guide = minimize_bound(perturbed, partial(self._relax, perturbed), start, _EVALUATIONS)
+            prices = guide.prices
+            self._update_incumbent(guide.plan, guide)
+            cores |= self._select_core(guide, _LP_CORE_SIZE)
+            relaxation = self._solve_core_lp(cores)
             if self._gap_is_within(GAP_TOLERANCE):
-                return
-        self._finish_by_branch_and_bound()
+                break
+        return relaxation, cores
+
+    def _rough_prices(self, problem: AllocationProblem) -> Prices:
+        """Return prices to start from: the best for a sample of the receipts."""
+        zero = Prices.zero(problem.n_coupons)
+        sample = problem.sample(_SAMPLE_CANDIDATES)
+        return minimize_bound(sample, partial(self._relax, sample), zero, _SAMPLE_EVALUATIONS).prices
 
     def _finish_by_branch_and_bound(self) -> None:
         """Close the gap if few candidates are undecided. Otherwise, look for a better plan near the incumbent."""
@@ -127,14 +175,14 @@ class _Search:
             self.bound = min(self.bound, max(core_bound, self.incumbent_value))
         elif not self._gap_is_within(GAP_TOLERANCE):
             # This core leaves out some undecided candidates, so its bound says nothing about the whole problem.
-            core = self._select_core(relaxation, _MIP_CORE_SIZE)
+            core = self._with_rivals(self._select_core(relaxation, _MIP_CORE_SIZE))
             self._solve_core_mip(core, fixed_as=self.incumbent)
 
     def _gap_is_within(self, tolerance: float) -> bool:
         return self.incumbent_value >= self.bound * (1 - tolerance)
 
     def _select_core(self, relaxation: Relaxation, size: int) -> np.ndarray:
-        """Mark the ``size`` candidates that are most in doubt, and those that the incumbent has on the same receipts.
+        """Mark the ``size`` candidates that are most in doubt.
 
         First come the candidates on which the incumbent goes against the relaxation, from the largest penalty down.
         Then come those on which the two agree, from the smallest penalty up.
@@ -149,18 +197,30 @@ class _Search:
         in_doubt = np.zeros(problem.n_candidates, bool)
         in_doubt[np.argpartition(certainty, size - 1)[:size]] = True
 
-        # To take a new coupon, a receipt may have to give up one that it has.
-        receipt_in_doubt = np.bincount(problem.receipt[in_doubt], minlength=problem.n_receipts) > 0
-        return in_doubt | (receipt_in_doubt[problem.receipt] & self.incumbent)
+        # Each coupon needs a print to give up and one to add, or the core would say nothing about its price.
+        groups = 2 * problem.coupon + self.incumbent
+        least_certainty = np.full(2 * problem.n_coupons, np.inf)
+        np.minimum.at(least_certainty, groups, certainty)
+        in_doubt |= certainty == least_certainty[groups]
+        return in_doubt
+
+    def _with_rivals(self, core: np.ndarray) -> np.ndarray:
+        """Add what the incumbent has on the core's receipts, which may have to give up one coupon to take another."""
+        problem = self.problem
+        is_receipt_in_core = np.bincount(problem.receipt[core], minlength=problem.n_receipts) > 0
+        return core | (is_receipt_in_core[problem.receipt] & self.incumbent)
 
     def _solve_core_lp(self, core: np.ndarray) -> Relaxation:
         """Solve the LP relaxation of the core, with the other candidates fixed as in the incumbent, and round it down.
 
         Return the Lagrangian relaxation of the whole problem at the LP's duals.
         """
+        core = self._with_rivals(core)
         plan = self.incumbent & ~core
         subproblem = self.problem.subproblem(core, self.problem.slack(plan))
         fractions, prices = _solve_lp(subproblem, self.tracker)
+        fractional_value = self.problem.value_of(plan) + float(np.sum(subproblem.value * fractions))
+        self.best_fractional_value = max(self.best_fractional_value, fractional_value)
         plan[core] = fractions > 1 - _INTEGRALITY_TOLERANCE
         relaxation = self._price(prices)
         self._update_incumbent(plan, relaxation)
@@ -181,17 +241,22 @@ class _Search:
 
     def _price(self, prices: Prices) -> Relaxation:
         """Solve the Lagrangian relaxation at these prices, and keep it if its bound is the lowest so far."""
-        with self.tracker.stage("price"):
-            self.tracker.pricing_rounds += 1
-            relaxation = solve_relaxation(self.problem, prices)
+        relaxation = self._relax(self.problem, prices)
         if relaxation.bound < self.best_relaxation.bound:
             self.best_relaxation = relaxation
             self.bound = min(self.bound, relaxation.bound)
         return relaxation
 
+    def _relax(self, problem: AllocationProblem, prices: Prices) -> Relaxation:
+        with self.tracker.stage("price"):
+            self.tracker.pricing_rounds += 1
+            return solve_relaxation(problem, prices)
+
     def _update_incumbent(self, proposal: np.ndarray, relaxation: Relaxation) -> None:
         """Make a proposal feasible, and keep the result if it earns more than the incumbent."""
-        plan = repair_and_fill(self.problem, proposal, relaxation)
+        self._keep_if_better(repair_and_fill(self.problem, proposal, relaxation))
+
+    def _keep_if_better(self, plan: np.ndarray) -> None:
         value = self.problem.value_of(plan)
         if value > self.incumbent_value:
             self.incumbent = plan

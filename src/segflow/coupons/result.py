@@ -1,5 +1,6 @@
 """The result of allocating coupons."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -14,6 +15,8 @@ from segflow.support.display import Shown, View, records
 # A printed result lists this many coupons, the most valuable ones.
 _COUPONS_SHOWN = 10
 
+_EXCESS_DIGITS = 5  # of a share that is printed as a percentage with three decimals
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Allocation(Shown):
@@ -25,21 +28,27 @@ class Allocation(Shown):
         The chosen rows of ``candidates``.
     value, cost
         Their totals.
+    max_cost
+        What the plan costs if every coupon is redeemed, or None if the candidates have no such column.
     bound, gap
         No plan earns more than ``bound``. The relative ``gap`` is ``1 - value / bound``.
     shadow_prices
         What one more unit of ``"budget"``, or of ``"max_prints[coupon]"``, would earn if coupons could be divided.
+        A price is NaN if the search ended before it was known.
     coupons
         For each coupon: ``prints``, ``value``, ``cost``, ``max_prints`` and its ``shadow_price``.
     budget
         The budget that was given, or None.
     stats
         The solver's iterations and times.
+    withheld
+        With a holdout: the rows that its customers would have got under the same limits for each receipt.
     """
 
     assignments: pd.DataFrame
     value: float
     cost: float
+    max_cost: float | None
     bound: float
     gap: float
     shadow_prices: pd.Series
@@ -47,6 +56,7 @@ class Allocation(Shown):
     budget: float | None
     stats: Stats
     _model: Callable[[], pyo.ConcreteModel] = field()
+    withheld: pd.DataFrame | None = None
 
     @cached_property
     def model(self) -> pyo.ConcreteModel:
@@ -58,10 +68,12 @@ class Allocation(Shown):
         return {
             "value": self.value,
             "cost": self.cost,
+            "max_cost": self.max_cost,
+            "assumptions": self.assignments.attrs.get("assumptions"),
             "budget": self.budget,
             "bound": self.bound,
             "gap": self.gap,
-            "shadow_prices": self.shadow_prices.to_dict(),
+            "shadow_prices": records(self.shadow_prices.to_frame().T)[0],
             "coupons": records(self.coupons.reset_index()),
         }
 
@@ -71,18 +83,31 @@ class Allocation(Shown):
         if self.budget is not None:
             cost += f" of a budget of {self.budget:,.2f}"
         headline = f"{len(self.assignments):,} coupons, with an expected value of {self.value:,.2f} and cost of {cost}."
+        if self.max_cost is not None:
+            headline += f" If every one is redeemed, they cost {self.max_cost:,.2f}."
 
-        printed = self.coupons[self.coupons["prints"] > 0]
+        printed = self.coupons[self.coupons["prints"] > 0].head(_COUPONS_SHOWN)
+        names = ["name"] if "name" in printed else []
         rows = [
-            (coupon, f"{totals.prints:,.0f}", f"{totals.value:,.2f}", f"{totals.cost:,.2f}")
-            for coupon, totals in printed.head(_COUPONS_SHOWN).iterrows()
+            (coupon, *totals[names].fillna(""), f"{totals.prints:,.0f}", f"{totals.value:,.2f}", f"{totals.cost:,.2f}")
+            for coupon, totals in printed.iterrows()
         ]
+        return View(headline, ("coupon", *names, "prints", "value", "cost"), rows, self._remarks())
 
-        remarks = [f"No plan is more than {self.gap:.3%} better."]
+    def _remarks(self) -> list[str]:
+        remarks = []
+        if self.value > 0:
+            # Rounded up, so that the sentence stays true.
+            excess = math.ceil((self.bound / self.value - 1) * 10**_EXCESS_DIGITS) / 10**_EXCESS_DIGITS
+            remarks.append(f"No plan is more than {excess:.3%} better." if excess else "No plan is better.")
+        elif self.bound > 0:
+            remarks.append(f"No plan is worth more than {self.bound:,.2f}.")
         budget_price = self.shadow_prices["budget"]
-        if budget_price:
+        if budget_price > 0:
             remarks.append(f"One more unit of budget would earn {budget_price:.3g}.")
-        return View(headline, ("coupon", "prints", "value", "cost"), rows, remarks)
+        if assumptions := self.assignments.attrs.get("assumptions"):
+            remarks.append(assumptions)
+        return remarks
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the model, whose rules cannot be pickled. It is built again on use."""

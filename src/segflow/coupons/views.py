@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from segflow.support.display import View, percent
+from segflow.tables.item_names import ItemNames, names_on
 
 if TYPE_CHECKING:
     from segflow.coupons.campaign import Campaign
@@ -23,14 +24,21 @@ def rules_view(rules: pd.DataFrame, thresholds: str = "", count: int = _ROWS_SHO
     if "min_count" in rules.attrs:
         headline += f", each in at least {rules.attrs['min_count']:,} baskets"
     headline += thresholds
+    names = names_on(rules)
     rows = [
-        (f"{rule.lift:.2f}", percent(rule.confidence), f"{rule.support:.2%}", _rule_text(rule))
+        (f"{rule.lift:.2f}", percent(rule.confidence), f"{rule.support:.2%}", rule_text(rule, names))
         for rule in rules.head(count).itertuples()
     ]
     remarks = []
     if not len(rules):
-        remarks.append("No rule reaches the thresholds. Lower the minimum count or the minimum confidence.")
+        remarks.append("No rule reaches the thresholds. Lower the minimum count, confidence or number of customers.")
     return View(headline, ("lift", "confidence", "support", "rule"), rows, remarks)
+
+
+def rule_text(rule: Any, names: ItemNames) -> str:
+    """Write a rule as ``a + b -> c``."""
+    sides = (" + ".join(sorted(map(names.beside_code, side))) for side in (rule.antecedents, rule.consequents))
+    return " -> ".join(sides)
 
 
 def backtest_view(table: pd.DataFrame) -> View:
@@ -43,19 +51,65 @@ def backtest_view(table: pd.DataFrame) -> View:
         (row.Index, f"{row.coverage:.1%}", f"{row.hit_rate:.2%}", f"{row.base_rate:.2%}", percent(row.top_share))
         for row in table.itertuples()
     ]
-    return View(headline, ("ranked by", "coverage", "hit rate", "base rate", "commonest coupon"), rows, [NOT_UPLIFT])
+    header = ("ranked by", "coverage", "hit rate", "base rate", "commonest coupon")
+    return View(headline, header, rows, [backtest_verdict(table), NOT_UPLIFT])
+
+
+def backtest_verdict(table: pd.DataFrame) -> str:
+    """Say how the first ranking did, which is the one in use, beside its base rate and the best other one."""
+    in_use = table.iloc[0]
+    sentence = (
+        f"Ranked by {in_use.name}, the coupon was the hidden item on {in_use['hit_rate']:.2%} of the receipts, "
+        f"against {in_use['base_rate']:.2%} if the same coupons were dealt at random."
+    )
+    others = table["hit_rate"].iloc[1:]
+    if not len(others):
+        return sentence
+    best = others.idxmax()
+    way = "always offering the most popular item" if best == MOST_POPULAR else f"ranking by {best}"
+    return f"{sentence} The best other way, {way}, gave {others[best]:.2%}."
+
+
+def printed_coupons(coupons: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of a table of coupons that are not withheld."""
+    return coupons[coupons["coupon"].notna()]
 
 
 def coupons_view(coupons: pd.DataFrame, count: int = _ROWS_SHOWN) -> View:
     """Show the commonest coupons, each with its commonest reason."""
+    printed = printed_coupons(coupons)
     rows = []
-    for coupon, prints in coupons["coupon"].value_counts().head(count).items():
-        reasons = coupons["reason"][coupons["coupon"] == coupon]
-        rows.append((coupon, f"{prints:,}", reasons.mode().iloc[0]))
-    covered = f"{coupons['basket'].nunique():,}"
+    for coupon, prints in printed["coupon"].value_counts().head(count).items():
+        own = printed[printed["coupon"] == coupon]
+        rows.append(
+            {
+                "coupon": coupon,
+                "name": own["name"].fillna("").iloc[0] if "name" in own else None,
+                "prints": f"{prints:,}",
+                "customers": f"{own['customer'].nunique():,}" if "customer" in own else None,
+                "commonest reason": own["reason"].mode().iloc[0],
+            }
+        )
+    table = pd.DataFrame(rows, dtype=object).dropna(axis="columns", how="all")
+    return View(_coverage(coupons), tuple(table), table.to_numpy().tolist(), holdout_remarks(coupons))
+
+
+def _coverage(coupons: pd.DataFrame) -> str:
+    covered = f"{printed_coupons(coupons)['basket'].nunique():,}"
     if "receipts" in coupons.attrs:
         covered += f" of {coupons.attrs['receipts']:,}"
-    return View(f"{covered} receipts get a coupon", ("coupon", "prints", "commonest reason"), rows)
+    return f"{covered} receipts {'could get' if coupons.attrs.get('are_candidates') else 'get'} a coupon"
+
+
+def holdout_remarks(coupons: pd.DataFrame) -> list[str]:
+    """Say how many coupons are withheld, if there is a holdout."""
+    if not {"holdout", "withheld", "customer"} <= set(coupons):
+        return []
+    held = coupons[coupons["holdout"]]
+    return [
+        f"Held out: {held['customer'].nunique():,} of {coupons['customer'].nunique():,} known customers. "
+        f"In all, {len(held):,} coupons are withheld."
+    ]
 
 
 def campaign_text(campaign: "Campaign") -> str:
@@ -64,17 +118,12 @@ def campaign_text(campaign: "Campaign") -> str:
     views = [rules_view(campaign.rules, thresholds)]
     if campaign.backtest is not None:
         views.append(backtest_view(campaign.backtest))
+    remarks = campaign.notes
     if campaign.allocation is None:
         views.append(coupons_view(campaign.coupons))
     else:
         views.append(campaign.allocation.view())
-    views.append(View(headline="", header=(), rows=(), remarks=campaign.notes))
+        remarks = holdout_remarks(campaign.coupons) + remarks
+    views.append(View(headline="", header=(), rows=(), remarks=remarks))
     blocks = [view.text().strip() for view in views]
     return "\n\n".join(block for block in blocks if block)
-
-
-def _rule_text(rule: Any) -> str:
-    """Write a rule as ``a + b -> c``."""
-    antecedent = " + ".join(sorted(map(str, rule.antecedents)))
-    consequent = " + ".join(sorted(map(str, rule.consequents)))
-    return f"{antecedent} -> {consequent}"

@@ -1,32 +1,25 @@
-"""Save personas as a JSON file with a version and a checksum, and load them again."""
+"""Save personas as a JSON file, and load them again."""
 
-import hashlib
-import json
 from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from segflow.errors import InputError
 from segflow.personas.encoding import Feature, OneHot, Scale
 from segflow.personas.result import Fitted
-from segflow.personas.tagged_json import from_json, to_json
-from segflow.support.files import writing
 from segflow.support.notes import Inherited, worded
+from segflow.support.stored import FileFormat
+from segflow.support.tagged_json import from_json, to_json
 from segflow.tables.kinds import Column
 from segflow.tables.opening import opening
 from segflow.tables.parsing import Style
 from segflow.tables.recipe import Recipe
 
-FORMAT = "segflow.personas"
-VERSION = 2
+FORMAT = FileFormat(holds="personas", version=2, made_by="fit")
 
 _FEATURE_TYPES: dict[str, type[Feature]] = {"scale": Scale, "one_hot": OneHot}
 _FEATURE_TYPE_NAMES = {feature_type: name for name, feature_type in _FEATURE_TYPES.items()}
-
-# What parsing raises when the text is not JSON, or the JSON has another shape than a file of personas.
-_SIGNS_OF_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
 class Saved(NamedTuple):
@@ -38,35 +31,14 @@ class Saved(NamedTuple):
 
 
 def save(path: Any, saved: Saved) -> None:
-    """Write the file. Its checksum shows any later damage."""
-    content = _dump_content(saved)
-    document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "content": content}
-    with writing(path) as stream:
-        stream.write(json.dumps(document, allow_nan=False))
+    """Write the file."""
+    FORMAT.save(path, _dump_content(saved))
 
 
 def load(path: Any) -> Saved:
     """Read a file that :func:`save` wrote, or say why it cannot be read."""
     with opening(path) as file:
-        text = file.read_bytes()
-    try:
-        return _load_content(_verified_content(json.loads(text), file.name))
-    except InputError:  # it is a ValueError too, but already says what is wrong
-        raise
-    except _SIGNS_OF_DAMAGE:
-        raise _damaged(file.name) from None
-
-
-def _verified_content(document: Any, file_name: str) -> dict[str, Any]:
-    """Return the content, once the format, the version and the checksum are found to be right."""
-    if document["format"] != FORMAT:
-        raise _damaged(file_name)
-    version = document["version"]
-    if version > VERSION:
-        raise InputError(f"{file_name} has format version {version}, from a newer segflow. Upgrade segflow.")
-    if version not in (1, VERSION) or document["sha256"] != _checksum(document["content"]):
-        raise _damaged(file_name)
-    return _from_version_1(document["content"]) if version == 1 else document["content"]
+        return FORMAT.load(file, _load_content)
 
 
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -75,14 +47,6 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         feature["missing_with"] = 1
         feature["column"]["style"].setdefault("in_utc", True)
     return content | {"recipe": None, "is_at_top_of_range": False}
-
-
-def _damaged(file_name: str) -> InputError:
-    return InputError(f"{file_name} is damaged, edited, or not a file of personas. Restore it, or fit and save again.")
-
-
-def _checksum(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _dump_content(saved: Saved) -> dict[str, Any]:
@@ -107,7 +71,9 @@ def _dump_content(saved: Saved) -> dict[str, Any]:
     return to_json(content) | {"labels": saved.labels.tolist()}
 
 
-def _load_content(stored: dict[str, Any]) -> Saved:
+def _load_content(stored: dict[str, Any], version: int) -> Saved:
+    if version == 1:
+        stored = _from_version_1(stored)
     labels = np.array(stored.pop("labels"), int)
     content = from_json(stored)
     personas = Fitted(

@@ -7,18 +7,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from segflow.coupons.views import MOST_POPULAR
+from segflow.coupons.views import MOST_POPULAR, rule_text
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, draw_bars, new_figure, with_plain_text
+from segflow.tables.item_names import names_on
 
 if TYPE_CHECKING:
     from segflow.coupons.result import Allocation
 
 _MAX_BARS = 12
-
-# Each dot is an element of the SVG image, so a dot for each of a million rules would make the report too large to open.
-_MAX_DOTS = 1_500
-
-# The row of a back-test that uses no rules, and that the rankings are measured against.
 
 
 def itemsets(table: pd.DataFrame) -> Figure:
@@ -29,28 +25,19 @@ def itemsets(table: pd.DataFrame) -> Figure:
 
 
 def rules(table: pd.DataFrame) -> Figure:
-    """Draw each rule by its support and confidence, colored by its lift. Of many rules, draw an evenly spaced few."""
-    step = len(table) // _MAX_DOTS + 1
-    shown = table.iloc[::step]
-    shown = shown.iloc[::-1]  # the first rules are drawn last, so that they lie on top
-
-    support_label = "support"
-    if len(shown) < len(table):
-        support_label += f" ({len(shown):,} of {len(table):,} rules)"
-
-    figure, panel = new_figure(height=3.4)
-    dots = panel.scatter(shown["support"], shown["confidence"], c=shown["lift"], s=14, cmap="viridis_r", linewidths=0)
-    figure.colorbar(dots).set_label("lift", fontsize=FONT_SIZE)
-    panel.set_xlabel(support_label, fontsize=FONT_SIZE)
-    panel.set_ylabel("confidence", fontsize=FONT_SIZE)
-    for axis in (panel.xaxis, panel.yaxis):
-        axis.set_major_formatter(PercentFormatter(xmax=1))
-    return with_plain_text(figure)
+    """Draw the lift of the strongest rules."""
+    top = table.nlargest(_MAX_BARS, "lift")
+    names = names_on(table)
+    return _largest_as_bars(top["lift"].set_axis([rule_text(rule, names) for rule in top.itertuples()]), "lift")
 
 
 def coupons(table: pd.DataFrame) -> Figure:
     """Draw how often the commonest coupons are printed."""
-    return _largest_as_bars(table["coupon"].value_counts(), "prints")
+    by_coupon = table.groupby("coupon", sort=False)
+    totals = by_coupon.size().to_frame("count")
+    if "name" in table:
+        totals["name"] = by_coupon["name"].first()
+    return _largest_as_bars(_by_name(totals, "count"), "candidates" if table.attrs.get("are_candidates") else "prints")
 
 
 def backtest(table: pd.DataFrame) -> Figure:
@@ -66,7 +53,14 @@ def backtest(table: pd.DataFrame) -> Figure:
 
 def allocation(result: "Allocation") -> Figure:
     """Draw the expected value of the most valuable coupons."""
-    return _largest_as_bars(result.coupons["value"], "expected value")
+    return _largest_as_bars(_by_name(result.coupons, "value"), "expected value")
+
+
+def _by_name(coupons: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column of a table with a row for each coupon, labeled by the coupon's name where it has one."""
+    if "name" not in coupons:
+        return coupons[column]
+    return coupons[column].set_axis(coupons["name"].astype(object).fillna(coupons.index.to_series()))
 
 
 def _largest_as_bars(values: pd.Series, axis_label: str) -> Figure:

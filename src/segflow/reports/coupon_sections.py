@@ -1,27 +1,29 @@
 """What the report says about itemsets, rules, coupons, back-tests and allocations."""
 
-from dataclasses import replace
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from segflow.coupons.views import NOT_UPLIFT, backtest_view, coupons_view, rules_view
+from segflow.coupons.views import NOT_UPLIFT, backtest_verdict, backtest_view, coupons_view, printed_coupons, rules_view
 from segflow.reports import coupon_plots
-from segflow.reports.section import Section, figure_card
-from segflow.support.display import View
+from segflow.reports.section import Finding, Section, figure_card
+from segflow.support.display import View, percent
 from segflow.support.notes import notes_on, worded
+from segflow.tables.item_names import ItemNames, names_on
 
 if TYPE_CHECKING:
     from segflow.coupons.result import Allocation
 
 _TABLE_ROWS = 15
+_FINDINGS = 3
 
 _BOUGHT_TOGETHER = "What is bought together"
 _HOW_TO_READ_RULES = (
     "Confidence is the share of baskets with the first items that also hold the last. Lift is how many times as often "
     "they do as baskets at large. Items that go together need not cause each other."
 )
-_RESPONSE_IS_ASSUMED = "Values rest on the assumed response to a coupon, which baskets cannot show."
+_RESPONSE_IS_ASSUMED = "Baskets cannot show how customers respond to a coupon. A holdout can."
 
 
 def itemsets(table: pd.DataFrame) -> list[Section]:
@@ -37,40 +39,67 @@ def itemsets(table: pd.DataFrame) -> list[Section]:
 
 def rules(table: pd.DataFrame) -> list[Section]:
     """Describe association rules, and list the first ones."""
+    view = rules_view(table, count=_TABLE_ROWS)
     section = Section(
         title=_BOUGHT_TOGETHER,
-        verdict=f"{len(table):,} rules",
+        verdict=f"Lifts of up to {table['lift'].max():,.1f}" if len(table) else "No rules",
         method=_HOW_TO_READ_RULES,
-        overview=figure_card("Rules", coupon_plots.rules(table)),
+        lead=f"{view.headline}.",
+        overview=figure_card("The strongest rules", coupon_plots.rules(table)),
+        table=View("In detail", view.header, view.rows),
         remarks=worded(notes_on(table)),
     )
-    return [_with_details(section, rules_view(table, count=_TABLE_ROWS))]
+    return [section]
 
 
 def coupons(table: pd.DataFrame) -> list[Section]:
-    """Describe the coupons that were chosen for receipts, and list the commonest ones."""
+    """Say which coupons were chosen or could be, for whom and why."""
+    view = coupons_view(table, count=_TABLE_ROWS)
+    printed = printed_coupons(table)
+    are_candidates = table.attrs.get("are_candidates", False)
     section = Section(
-        title="The coupon on each receipt",
-        verdict=f"{len(table):,} coupons",
-        method=_HOW_TO_READ_RULES,
-        overview=figure_card("Coupons", coupon_plots.coupons(table)),
+        title="The coupons that receipts could get" if are_candidates else "The coupon on each receipt",
+        verdict=f"{len(printed):,} {'candidates, none chosen yet' if are_candidates else 'coupons'}",
+        lead=" ".join([f"{view.headline}.", *view.remarks]),
+        findings=_leading_coupons(printed, names_on(table)),
+        method="Items that go together need not cause each other.",
+        overview=figure_card("The commonest coupons", coupon_plots.coupons(table)),
+        table=View("Which coupons, and why", view.header, view.rows),
         remarks=worded(notes_on(table)),
     )
-    return [_with_details(section, coupons_view(table, count=_TABLE_ROWS))]
+    return [section]
+
+
+def _leading_coupons(printed: pd.DataFrame, names: ItemNames) -> list[Finding]:
+    """Say who gets the commonest coupons."""
+    findings = []
+    for coupon, count in printed["coupon"].value_counts().head(_FINDINGS).items():
+        own = printed[printed["coupon"] == coupon]
+        text = f"On {count:,} receipts"
+        if "customer" in own:
+            text += f", for {own['customer'].nunique():,} known customers"
+        if "antecedents" in own:
+            triggers = Counter(item for items in own["antecedents"] for item in items)
+            for item, times in triggers.most_common(1):
+                text += f". Buying {names.name(item) or item} led to {percent(times / count)} of them"
+        findings.append(Finding(names.beside_code(coupon), f"{text}."))
+    return findings
 
 
 def backtest(table: pd.DataFrame) -> list[Section]:
-    """Describe a back-test by the ranking that has the highest hit rate, and list all rankings."""
-    hit_rates = table["hit_rate"]
-    best_ranking = hit_rates.idxmax()
+    """Describe a back-test by its first ranking, which is the one in use, and list all rankings."""
+    view = backtest_view(table)
+    in_use = table.iloc[0]
     section = Section(
         title="Do the rules hold later?",
-        verdict=f"{hit_rates[best_ranking]:.1%} hits by {best_ranking}",
+        verdict=f"{in_use['hit_rate']:.1%} hits by {in_use.name}",
+        lead=f"{view.headline}. {backtest_verdict(table)}",
         method=NOT_UPLIFT,
         overview=figure_card("Back-test", coupon_plots.backtest(table)),
+        table=View("In detail", view.header, view.rows),
         remarks=worded(notes_on(table)),
     )
-    return [_with_details(section, backtest_view(table))]
+    return [section]
 
 
 def allocation(result: "Allocation") -> list[Section]:
@@ -85,8 +114,3 @@ def allocation(result: "Allocation") -> list[Section]:
         table=View("The most valuable coupons", view.header, view.rows),
     )
     return [section]
-
-
-def _with_details(section: Section, view: View) -> Section:
-    """Add a table's printed view to its section: the headline as the lead, and the rows below the plot."""
-    return replace(section, lead=f"{view.headline}.", table=View("In detail", view.header, view.rows))

@@ -22,12 +22,16 @@ _QUANTITY_TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Baskets:
-    """A boolean matrix with a row for each basket in ``names`` and a column for each item in ``items``."""
+    """A boolean matrix with a row for each basket in ``names`` and a column for each item in ``items``.
+
+    ``customers`` holds the customer of each basket, with a missing value for a guest. It is None if they are not known.
+    """
 
     matrix: sparse.csc_array
     names: pd.Index
     items: pd.Index
     notes: list[Note] = field(default_factory=list)
+    customers: pd.Index | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -42,9 +46,17 @@ class Baskets:
         """The number of items in each basket."""
         return np.bincount(self.matrix.indices, minlength=len(self))
 
+    @property
+    def people(self) -> np.ndarray:
+        """A number for the person behind each basket. Each guest is another person."""
+        known = np.full(len(self), -1) if self.customers is None else pd.factorize(self.customers)[0]
+        is_guest = known < 0
+        return np.where(is_guest, known.max(initial=-1) + np.cumsum(is_guest), known).astype(np.int64)
+
     def take(self, rows: np.ndarray) -> "Baskets":
         """Return the baskets at some positions."""
-        return replace(self, matrix=self.matrix[rows], names=self.names[rows])
+        customers = None if self.customers is None else self.customers[rows]
+        return replace(self, matrix=self.matrix[rows], names=self.names[rows], customers=customers)
 
     def matrix_for(self, items: pd.Index) -> sparse.csc_array:
         """Return the matrix with a column for each of ``items``. The column of an unknown item is empty."""
@@ -85,6 +97,11 @@ def quantity_column(table: Any, columns: LongColumns) -> Hashable | None:
     return Roles(table, columns._asdict()).optional("quantity")
 
 
+def customer_column(table: Any, columns: LongColumns, customer: Hashable) -> Hashable | None:
+    """Return the column of a long table that names the customers, or None if there is none."""
+    return Roles(table, {**columns._asdict(), "customer": customer}).optional("customer")
+
+
 def baskets_in_table(
     table: pd.DataFrame, basket: Hashable = None, item: Hashable = None, name: str = "baskets"
 ) -> Baskets:
@@ -103,6 +120,17 @@ def basket_days(lines: pd.DataFrame, basket: Hashable, date: Hashable, names: pd
     days = pd.Series(read_measure(lines, date, "date", []))
     earliest = days.groupby(codes).min()
     return earliest.reindex(all_names.get_indexer(names)).to_numpy()
+
+
+def basket_customers(lines: pd.DataFrame, basket: Hashable, customer: Hashable, names: pd.Index) -> pd.Index:
+    """Return the customer of each of the named baskets: the first that its lines name, or a missing value."""
+    basket_codes, all_names = factorize_keys(lines[basket])
+    customer_codes, customers = factorize_keys(lines[customer])
+    first = pd.Series(np.where(customer_codes < 0, np.nan, customer_codes)).groupby(basket_codes).first()
+    codes = first.reindex(all_names.get_indexer(names)).fillna(-1).to_numpy(int)
+    if customers.dtype.kind in "iu" and codes.min(initial=0) < 0:
+        customers = pd.Index(pd.array(customers.to_numpy()))  # whole numbers that can be missing
+    return pd.Index(customers.array.take(codes, allow_fill=True))
 
 
 def purchase_matrix(
@@ -134,7 +162,8 @@ def _from_long(table: pd.DataFrame, columns: LongColumns) -> Baskets:
         return Baskets(purchase_matrix(basket_codes, item_codes, shape), names, items, notes)
 
     quantities = np.nan_to_num(read_measure(table, quantity, "numeric", notes), nan=1)
-    notes += left_out(int(np.count_nonzero(quantities <= 0)), "returned lines")
+    notes += left_out(int(np.count_nonzero(quantities < 0)), "returned lines")
+    notes += left_out(int(np.count_nonzero(quantities == 0)), "lines with a quantity of 0")
     baskets = Baskets(purchase_matrix(basket_codes, item_codes, shape, quantities), names, items, notes)
     return baskets.take(np.flatnonzero(baskets.sizes))  # an invoice that holds only returns is not a basket
 

@@ -1,6 +1,6 @@
 """Read baskets from a file of invoice lines, of one basket on each line, or of a column for each item."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -8,28 +8,29 @@ from typing import Any
 
 import pandas as pd
 
-from segflow.errors import InputError, check_choice, listing
+from segflow.errors import InputError, check_choice
 from segflow.support.notes import Note, notes_on, worded
 from segflow.support.partitions import check_in_memory, is_dask, map_partitions
 from segflow.tables import basket_lines, one_hot
 from segflow.tables.dates import stamps
+from segflow.tables.line_columns import factorize_keys
 from segflow.tables.opening import opening
 from segflow.tables.options import ReadOptions
 from segflow.tables.parquet import is_parquet
-from segflow.tables.purchases import basket_days, baskets_in_table
+from segflow.tables.products import with_products
+from segflow.tables.purchases import basket_customers, basket_days, baskets_in_table
 from segflow.tables.read import ColumnChooser, FileTable, open_source, read_columns, table_from
 from segflow.tables.roles import Roles, candidates, columns_to_read
 from segflow.tables.source import SAMPLE_ROWS, Source
 from segflow.tables.splitting import TextFile
-from segflow.tables.text import level_keys
 
 LAYOUTS = ("auto", "baskets", "invoices", "lists", "onehot")
 
 _KEY_ROLES = ("basket", "item", "customer")
 _HEADER_SEARCH_ROWS = 20
-_LOOKALIKES_SHOWN = 4
 
 TableReader = Callable[[ColumnChooser], FileTable]
+ItemIdentifier = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
@@ -59,16 +60,6 @@ class ReadAsInvoiceLines(Note):
         return f"Read as invoice lines: {roles}."
 
 
-@dataclass(frozen=True)
-class LookalikeItems(Note):
-    """Some items differ only in case or spacing. They stay distinct, because items are kept as they are typed."""
-
-    items: tuple[Hashable, ...]
-
-    def __str__(self) -> str:
-        return f"Kept apart, though they differ only in case or spacing: {listing(self.items, _LOOKALIKES_SHOWN)}."
-
-
 def read_baskets(
     path: str | PathLike[str],
     *,
@@ -76,6 +67,8 @@ def read_baskets(
     item: Hashable | None = None,
     date: Hashable | None = None,
     quantity: Hashable | None = None,
+    customer: Hashable | None = None,
+    name: Hashable | None = None,
     layout: str = "auto",
     separator: str | None = None,
     sheet: str | None = None,
@@ -85,13 +78,15 @@ def read_baskets(
     header_row: int | Sequence[int] | None = None,
     names: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Read a file into a long table with a row for each purchase: ``basket``, ``item``, and ``date`` if there is one.
+    """Read a file into a long table with a row for each purchase: ``basket`` and ``item``.
 
-    Item codes stay as they are typed. Returned items are left out, and ``attrs["notes"]`` says how many.
+    It also has the item's ``name``, the ``date`` and the ``customer``, where the file does. Codes that differ only in
+    case or spacing become one item, unless their names differ. Returned items are left out. ``attrs["notes"]`` says
+    what was done.
 
     Parameters
     ----------
-    basket, item, date, quantity
+    basket, item, date, quantity, customer, name
         The columns of invoice lines, where their names and their data do not show them. ``basket`` may be a list of
         columns, such as the customer and the date.
     layout
@@ -110,25 +105,32 @@ def read_baskets(
     1       1          007
     2       2          007
     """
-    check_choice("layout", layout, LAYOUTS)
     options = ReadOptions(decimal, dayfirst, separator, sheet, encoding, header_row, names)
-    given = {"basket": basket, "item": item, "date": date, "quantity": quantity}
+    given = {"basket": basket, "item": item, "date": date, "quantity": quantity, "customer": customer, "name": name}
+    return read_purchases(path, given, layout, options, partial(with_products, item="item"))
+
+
+def read_purchases(
+    path: str | PathLike[str], given: dict[str, Any], layout: str, options: ReadOptions, identify: ItemIdentifier
+) -> pd.DataFrame:
+    """Read a file as :func:`read_baskets` does. ``identify`` gives the lines their final codes and names."""
+    check_choice("layout", layout, LAYOUTS)
     names_columns = any(column is not None for column in given.values())
     with opening(path) as file:
         if is_parquet(file):
             read: TableReader = partial(read_columns, file, options=options)
             if layout == "onehot":
-                return _from_one_hot(read)
-            return _from_invoice_lines(file.name, read, given, layout)
+                return identify(_from_one_hot(read))
+            return _from_invoice_lines(file.name, read, given, layout, identify)
 
         source = open_source(file, options)
         read = partial(table_from, source, options=options)
-        is_table = layout == "invoices" or names_columns or names is not None or _has_invoice_header(source)
+        is_table = layout == "invoices" or names_columns or options.names is not None or _has_invoice_header(source)
         if layout == "onehot" or (layout == "auto" and not is_table and one_hot.looks_one_hot(source)):
-            return _from_one_hot(read)
+            return identify(_from_one_hot(read))
         if is_table and layout != "baskets":
-            return _from_invoice_lines(file.name, read, given, layout)
-        return _from_basket_lines(source, layout, options)
+            return _from_invoice_lines(file.name, read, given, layout, identify)
+        return identify(_from_basket_lines(source, layout, options))
 
 
 def _has_invoice_header(source: Source) -> bool:
@@ -144,7 +146,7 @@ def _from_basket_lines(source: Source, layout: str, options: ReadOptions) -> pd.
     if isinstance(source, TextFile):
         source = source.split_at(options.separator or basket_lines.separator_of_items(source))
     table, notes = basket_lines.read_basket_lines(source, layout, after=max(options.header_rows, default=0))
-    table.attrs["notes"] = worded([ReadAsBasketLines(), *notes, *_lookalikes(table["item"].unique())])
+    table.attrs["notes"] = worded([ReadAsBasketLines(), *notes])
     return table
 
 
@@ -156,10 +158,12 @@ def _from_one_hot(read: TableReader) -> pd.DataFrame:
     return table
 
 
-def _from_invoice_lines(file_name: str, read: TableReader, given: dict[str, Any], layout: str) -> pd.DataFrame:
+def _from_invoice_lines(
+    file_name: str, read: TableReader, given: dict[str, Any], layout: str, identify: ItemIdentifier
+) -> pd.DataFrame:
     def choose(header: list[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
-        columns = columns_to_read(header, given, [*given, "customer"], needed=["basket", "item"])
-        keys = [name for role in _KEY_ROLES for name in columns[role] if name not in columns["date"]]
+        columns = columns_to_read(header, given, given, needed=["basket", "item"])
+        keys = [name for role in (*_KEY_ROLES, "name") for name in columns[role] if name not in columns["date"]]
         return list(dict.fromkeys(name for names in columns.values() for name in names)), keys
 
     lines = read(choose).table
@@ -169,11 +173,12 @@ def _from_invoice_lines(file_name: str, read: TableReader, given: dict[str, Any]
     found = {role: column for role, column in found.items() if column is not None}
     if found.get("item", basket_columns[0]) in basket_columns or len(set(found.values())) < len(found):
         raise InputError("basket, item, date and quantity must be different columns. Check their names.")
+    found |= {role: column for role in ("name", "customer") if (column := roles.optional(role)) is not None}
 
     by_role = map_partitions(lines, _with_roles_as_names, basket_columns, found)
     if is_dask(lines):
-        return by_role  # a basket may span partitions, so its returns are netted when it is mined
-    by_role = _with_lists_split(file_name, by_role, layout)
+        return identify(by_role)  # a basket may span partitions, so its returns are netted when it is mined
+    by_role = identify(_with_lists_split(file_name, by_role, layout))
     found = {"basket": basket_columns[0] if len(basket_columns) == 1 else basket_columns, **found}
     return _purchases(by_role, [ReadAsInvoiceLines(found), *notes_on(lines)])
 
@@ -198,20 +203,18 @@ def _with_lists_split(file_name: str, lines: pd.DataFrame, layout: str) -> pd.Da
 
 
 def _purchases(lines: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
-    """Net the returns against the sales, and give each purchase that remains the date of its basket."""
+    """Net the returns against the sales, and give each purchase that remains the date and customer of its basket."""
     baskets = baskets_in_table(lines, "basket", "item")
     rows, columns = baskets.matrix.tocsr().nonzero()
     table = pd.DataFrame({"basket": baskets.names[rows], "item": baskets.items[columns]})
     if "date" in lines:
         dates = stamps(basket_days(lines, "basket", "date", baskets.names))
         table["date"] = dates[rows]
-    table.attrs["notes"] = worded([*notes, *baskets.notes, *_lookalikes(baskets.items)])
+    if "customer" in lines:
+        table["customer"] = basket_customers(lines, "basket", "customer", baskets.names)[rows]
+    if "name" in lines:
+        item_codes, items = factorize_keys(lines["item"])
+        names = lines["name"].groupby(item_codes).first().reindex(items.get_indexer(baskets.items))
+        table["name"] = names.array.take(columns)
+    table.attrs["notes"] = worded([*notes, *baskets.notes])
     return table
-
-
-def _lookalikes(items: Iterable[Hashable]) -> list[Note]:
-    """Return a note on the items that differ from another only in case or spacing, if there are any."""
-    names = pd.Series(list(items), dtype=object)
-    has_lookalike = pd.Index(level_keys(names)).duplicated(keep=False)
-    side_by_side = names[has_lookalike].sort_values(key=lambda alike: pd.Series(level_keys(alike)))
-    return [LookalikeItems(tuple(side_by_side))] if len(side_by_side) else []

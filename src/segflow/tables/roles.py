@@ -29,6 +29,7 @@ USUAL_NAMES = {
         "itemdescription",
         "productdescription",
     ],
+    "name": ["name", "description", "itemdescription", "productdescription", "productname", "itemname", "title"],
     "customer": ["customer", "client", "household", "member", "user"],
     "date": [
         "date",
@@ -50,6 +51,7 @@ USUAL_NAMES = {
 _ENDINGS = ("", "id", "no", "number", "code", "name")
 
 _SAMPLE_LINES = 2_000  # the checks look at these first lines, and at all others of the same baskets
+_NAME_SAMPLE_LINES = 50_000  # enough that most items come several times
 _MAX_MIXED_BASKETS = 0.05  # a few orders do run past midnight
 _MIN_AGREEMENT = 0.9
 _MIN_BASKETS_AS_EVIDENCE = 5  # of several lines, before the only candidate is taken for line numbers
@@ -133,6 +135,8 @@ class Roles:
         names = self.candidates(role)
         if self.is_given(role) and len(names) > 1:
             raise InputError(f"{role} must name one column here, not {listing(names)}. Join them into one first.")
+        if role == "name" and not self.is_given(role):
+            return next(filter(self._names_the_item, names), None)
         if self.is_given(role) or names == [role] or role == "category":  # any level of a hierarchy is a category
             return names[0] if names else None
         if names and role == "basket":
@@ -183,6 +187,16 @@ class Roles:
                 f"column with item= (--item). The columns are {listing(self._columns, MAX_LISTED_COLUMNS)}."
             )
         return [name for name in confirmed if not self._lines[name].is_unique] or confirmed
+
+    def _names_the_item(self, column: Hashable) -> bool:
+        """Tell whether a column has one value for each item, as the name of a customer or an order has not."""
+        item = self.needed("item")
+        if column == item:
+            return False
+        lines = self._lines[[item, column]].iloc[:_NAME_SAMPLE_LINES]
+        items, names = _values(lines, "item", item), _values(lines, "name", column)
+        are_known = ~np.isnan(items + names)
+        return bool(are_known.any()) and _share_of_usual_pairs(items[are_known], names[are_known]) >= _MIN_AGREEMENT
 
     def _whole_baskets(self, basket: Hashable, others: list[Any]) -> pd.DataFrame:
         lines = self._lines[list(dict.fromkeys([basket, *others]))]

@@ -1,0 +1,86 @@
+"""What counts as an item in a campaign. Later receipts must be read in the same way as the lines that were mined."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from segflow.errors import listing
+from segflow.support.notes import Note, notes_on, worded
+from segflow.support.partitions import is_dask
+from segflow.tables.catalog import Catalog
+from segflow.tables.item_names import names_in_lines
+from segflow.tables.products import at_level, identify, relabeled
+from segflow.tables.purchases import labels
+from segflow.tables.spellings import spelling_keys
+from segflow.tables.text import spell
+
+
+@dataclass(frozen=True)
+class NothingToExclude(Note):
+    """No line has these items."""
+
+    items: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"No item has the code or the name {listing(self.items)}, so it was not excluded."
+
+
+@dataclass(frozen=True)
+class Assortment:
+    """The known products, the items to ignore, and the column of items if the user named one."""
+
+    catalog: Catalog = field(default_factory=Catalog)
+    exclude: list[str] = field(default_factory=list)
+    item_column: Hashable = None
+
+    def with_products(self, products: pd.DataFrame, lines: Any, name: Hashable, level: Hashable) -> "Assortment":
+        """Add a table of products to the catalog. The ``lines`` show which of its columns holds their codes."""
+        return replace(
+            self, catalog=self.catalog.updated(Catalog.from_table(products, _names(lines).index, name, level))
+        )
+
+    def learned_from(self, lines: Any) -> "Assortment":
+        """Add the items of the lines to the catalog, so that later receipts get the same spellings and names."""
+        items = identify(_names(lines), self.catalog).drop_duplicates("code").fillna("")
+        seen = Catalog(items["code"].tolist(), items["name"].tolist(), items["group"].tolist(), self.catalog.level)
+        return replace(self, catalog=self.catalog.updated(seen))
+
+    def excluded_items(self) -> list[Any]:
+        """Return the excluded items as the rules have them: as codes, or as groups if there is a level."""
+        catalog = self.catalog
+        if catalog.level is not None:
+            return labels(catalog.groups)[self._is_excluded(catalog.groups)].tolist()
+        return labels(catalog.codes)[self._is_excluded(catalog.codes) | self._is_excluded(catalog.names)].tolist()
+
+    def identified(self, lines: Any) -> Any:
+        """Give the lines the catalog's spellings and names. Codes become text, so that any two files agree on them."""
+        items = identify(_names(lines), self.catalog)
+        return relabeled(lines, "item", items.assign(code=items["code"].map(spell).astype(object)))
+
+    def to_mine(self, lines: Any, *, note_unknown: bool) -> Any:
+        """Leave the excluded items out of identified lines. If there is a level, replace the others by their groups."""
+        if not self.exclude and self.catalog.level is None:
+            return lines
+        items = identify(_names(lines), self.catalog)
+        words = [items[column].fillna("").tolist() for column in ("code", "name", "group")]
+        is_excluded = np.any([self._is_excluded(column) for column in words], axis=0)
+        lines = lines[~lines["item"].isin(items.index[is_excluded].tolist())]
+
+        is_known = spelling_keys(self.exclude).isin(spelling_keys(chain.from_iterable(words)))
+        if note_unknown and not is_known.all() and not is_dask(lines):
+            unknown = labels(self.exclude)[~is_known]
+            lines.attrs["notes"] = worded([*notes_on(lines), NothingToExclude(tuple(unknown))])
+        if self.catalog.level is None:
+            return lines
+        return at_level(lines.drop(columns="name", errors="ignore"), "item", items[~is_excluded])
+
+    def _is_excluded(self, words: list[Any]) -> np.ndarray:
+        return spelling_keys(words).isin(spelling_keys(self.exclude))
+
+
+def _names(lines: Any) -> pd.Series:
+    return names_in_lines(lines, "item", "name" if "name" in lines.columns else None)

@@ -1,0 +1,61 @@
+"""The cap on how often one customer gets the same coupon."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from segflow.coupons.holdout import customer_key, no_customers_error
+from segflow.errors import InputError, check_count
+from segflow.tables.names import check_table, find_column
+from segflow.tables.purchases import Baskets, labels
+from segflow.tables.spellings import find_spelled
+
+
+class Quota(NamedTuple):
+    """Each person may get each coupon ``most`` times. ``used`` counts the times so far, by person and by coupon."""
+
+    most: int
+    person_of_receipt: np.ndarray
+    used: sparse.csr_array
+
+
+@dataclass(frozen=True)
+class RepeatCap:
+    """The arguments ``max_repeats`` and ``printed`` of :func:`choose_coupons`, checked."""
+
+    most: int
+    customers: pd.Index  # of each earlier print, by customer_key
+    coupons: pd.Index  # of each earlier print
+
+    @classmethod
+    def checked(cls, max_repeats: int | None, printed: Any) -> "RepeatCap | None":
+        """Return the cap, or None if there is none."""
+        if max_repeats is None:
+            if printed is not None:
+                raise InputError("printed counts toward max_repeats (--max-repeats). Give that too.")
+            return None
+        check_count("max_repeats", max_repeats)
+        if printed is None:
+            return cls(max_repeats, labels([]), labels([]))
+        printed = check_table("printed", printed)
+        customer, coupon = (find_column(printed, name, "a column of printed") for name in ("customer", "coupon"))
+        prints = printed[[customer, coupon]].dropna()
+        return cls(max_repeats, labels(map(customer_key, prints[customer].tolist())), labels(prints[coupon].tolist()))
+
+    def quota(self, receipts: Baskets, items: pd.Index) -> Quota:
+        """Count the earlier prints of these ``items`` for the people behind the receipts."""
+        if receipts.customers is None:
+            raise no_customers_error("max_repeats")
+        people = receipts.people
+        is_known = receipts.customers.notna()
+        person_by_key = pd.Series(people[is_known], labels(map(customer_key, receipts.customers[is_known].tolist())))
+        rows = person_by_key[~person_by_key.index.duplicated()].reindex(self.customers, fill_value=-1).to_numpy()
+        codes, coupons = pd.factorize(self.coupons)
+        columns = find_spelled(items, coupons)[codes]
+
+        counts = (rows >= 0) & (columns >= 0)
+        entries = np.ones(counts.sum(), np.int64), (rows[counts], columns[counts])
+        return Quota(self.most, people, sparse.csr_array(entries, shape=(people.max(initial=-1) + 1, len(items))))
