@@ -21,8 +21,8 @@ def run(capsys, tmp_path, monkeypatch):
     """Write synthetic lines that have codes for items, a catalog, and three later receipts."""
     monkeypatch.chdir(tmp_path)
     lines = sf.datasets.invoice_lines(300)
-    products = lines.groupby("item", as_index=False)["category"].first().rename(columns={"item": "name"})
-    products.assign(sku=products["name"].map(CODE_OF)).to_csv("products.csv", index=False)
+    products = {"name": NAMES, "sku": CODE_OF.values(), "category": [f"shelf {name[0]}" for name in NAMES]}
+    pd.DataFrame(products).to_csv("products.csv", index=False)
     lines.assign(item=lines["item"].map(CODE_OF)).drop(columns="category").to_csv("lines.csv", index=False)
     today = {"receipt": ["r1", "r2", "r3"], "customer": [1, 1, 2], "item": [CODE_OF["diapers"].lower()] * 2 + ["?"]}
     pd.DataFrame(today).to_csv("today.csv", index=False)
@@ -100,7 +100,7 @@ def test_the_holdout_is_marked_and_its_sentence_is_true(run, options):
 
 
 def test_a_file_of_version_1_opens_whole(run):
-    """It was saved from four kinds of basket: tea with jam 6 times, tea 2 times, milk 8 times, and a bag in all."""
+    """It was saved from 6 baskets of tea and jam, 2 of tea and 8 of milk. Each also held a bag, which was excluded."""
     book, assortment = storage.load(SAVED_VERSION_1)
     columns = ["antecedents", "consequents", "count", "confidence", "lift", "customers"]
     assert sorted(book.rules[columns].to_numpy().tolist()) == [
@@ -166,7 +166,7 @@ def test_online_retail_gives_coupons_that_are_fit_to_print(run, data):
     run("retail.csv.gz --max-length 2 --out c.csv")
     coupons = pd.read_csv("c.csv", dtype=str)
     lines = pd.read_csv(file, dtype=str)
-    lines = lines[lines["Quantity"].astype(int) > 0]
+    lines = lines[lines["Quantity"].astype(float) > 0]
 
     on_receipts = set(zip(lines["InvoiceNo"], lines["StockCode"].str.upper(), strict=True))
     assert on_receipts.isdisjoint(zip(coupons["basket"], coupons["coupon"].str.upper(), strict=True))

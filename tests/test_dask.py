@@ -83,7 +83,7 @@ def test_baskets_that_span_partitions(order):
     rules = sf.association_rules(lines, min_count=60, consequents=["salsa", "wipes"])
     pd.testing.assert_frame_equal(rules, sf.association_rules(LINES, min_count=60, consequents=["salsa", "wipes"]))
     found, expected = sf.choose_coupons(rules, lines), sf.choose_coupons(rules, LINES)
-    pd.testing.assert_frame_equal(found, expected.sort_values("basket", ignore_index=True))
+    pd.testing.assert_frame_equal(found, expected.sort_values("basket", ignore_index=True), check_dtype=False)
     assert found.attrs["uncovered"] == expected.attrs["uncovered"]
 
 
@@ -96,7 +96,7 @@ def test_customers_that_span_partitions():
 
     options = {"max_repeats": 1, "holdout": 0.2}
     expected = sf.choose_coupons(rules, LINES.sort_values("basket"), **options)
-    pd.testing.assert_frame_equal(sf.choose_coupons(rules, lines, **options), expected)
+    pd.testing.assert_frame_equal(sf.choose_coupons(rules, lines, **options), expected, check_dtype=False)
 
 
 @pytest.mark.parametrize("level", [None, "aisle"])

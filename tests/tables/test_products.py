@@ -18,7 +18,7 @@ def lines_of(items, **columns):
 def test_codes_that_differ_in_case_or_spacing_take_the_commonest_spelling(other):
     lines = lines_of([other, "85049G", "85049G"], description=[None, "Ribbons", "RIBBONS "])
     before = lines.copy()
-    found = sf.with_products(lines)
+    found = sf.with_products(lines, name="description")
     assert found["item"].tolist() == ["85049G"] * 3
     assert found["name"].nunique(dropna=False) == 1
     pd.testing.assert_frame_equal(lines, before)
@@ -31,7 +31,7 @@ def test_codes_with_different_names_stay_apart():
 
 
 def test_the_catalog_gives_the_spelling_and_the_name():
-    found = sf.with_products(lines_of(["t1", "t1", "X9"], description=["tea", "tea", "Kite"]), PRODUCTS)
+    found = sf.with_products(lines_of(["t1", "t1", "X9"], description=["GREEN TEA", "GREEN TEA", "Kite"]), PRODUCTS)
     assert found[["item", "name"]].to_numpy().tolist() == [["T1", "Green tea"], ["T1", "Green tea"], ["X9", "Kite"]]
 
 

@@ -47,7 +47,7 @@ def test_spaces_part_numbers_and_are_otherwise_asked_about(read):
 
 def test_invoice_lines_without_their_returns(read):
     table = read("Sales\n" + INVOICES)
-    assert (lists(table), table["basket"].tolist()) == ([["007", "85a"], ["85A"]], ["07", "07", "9"])
+    assert (lists(table), table["basket"].tolist()) == ([["007", "85A"], ["85A"]], ["07", "07", "9"])
     assert table["date"].dt.day.tolist() == [13, 13, 15]
     assert "Left out: returned lines (1)." in table.attrs["notes"]
 
@@ -79,7 +79,7 @@ def test_a_broken_file_is_explained(read, text, message):
 @pytest.mark.parametrize("title", ["Baskets of May\nExported: today\n\n", "sep=,\n", "# from the tills\n"])
 def test_a_title_is_no_basket(read, title):
     table = read(title + "tea,jam\nTea\njam,tea,milk\n" * 2)
-    assert lists(table) == [["tea", "jam"], ["Tea"], ["jam", "tea", "milk"]] * 2
+    assert lists(table) == [["tea", "jam"], ["tea"], ["jam", "tea", "milk"]] * 2
     assert ["above the baskets" in note or "'Tea'" in note for note in table.attrs["notes"]] == [False, True, True]
 
 

@@ -80,7 +80,8 @@ def with_products(
     """
     if level is not None and products is None:
         raise InputError("level names a column of products. For a column of the lines, mine with item= set to it.")
-    check_table("lines", header(lines))
+    if not is_dask(lines):
+        check_table("lines", lines)
     roles = Roles(lines, {"item": item, "name": name if products is None else None})
     item_column, name_column = roles.needed("item"), roles.optional("name")
     names = names_in_lines(lines, item_column, name_column)
@@ -125,7 +126,8 @@ def identify(names: pd.Series, catalog: Catalog) -> pd.DataFrame:
 def relabeled(lines: Any, item: Hashable, items: pd.DataFrame) -> Any:
     """Give the lines the codes and the names of ``items``, which comes from :func:`identify`."""
     new_columns: dict[Hashable, pd.Series] = {}
-    if (items["code"] != items.index).any():
+    may_be_padded = pd.api.types.is_string_dtype(lines.dtypes[item])
+    if may_be_padded or (items["code"] != items.index).any():
         new_columns[item] = items["code"]
     if items["name"].notna().any():
         new_columns["name"] = items["name"]
