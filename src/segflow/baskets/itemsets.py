@@ -11,6 +11,7 @@ from segflow.baskets.apriori import TooManyItemsets
 from segflow.baskets.levels import Level
 from segflow.baskets.mining import FrequentItemsets, mine_itemsets
 from segflow.baskets.thresholds import Thresholds
+from segflow.baskets.tuples import as_tuples
 from segflow.errors import InputError, check_choice
 
 
@@ -67,14 +68,11 @@ def frequent_itemsets(
             f"since all its parts are frequent. Set max_basket below its size, or min_count above its repeats."
         ) from None
 
-    tuples_by_level, counts_by_level = [], []
-    for level in frequent.levels[:max_length]:
-        rows = _rows_to_list(frequent, level, kind)
-        tuples_by_level.append(frequent.as_tuples(level.itemset_size, rows))
-        counts_by_level.append(level.counts[rows])
-    counts = np.concatenate(counts_by_level)
+    levels = frequent.levels[:max_length]
+    rows_by_level = [_rows_to_list(frequent, level, kind) for level in levels]
+    counts = np.concatenate([level.counts[rows] for level, rows in zip(levels, rows_by_level, strict=True)])
     columns = {
-        "itemsets": pd.Series(np.concatenate(tuples_by_level), dtype=object, copy=False),
+        "itemsets": pd.Series(as_tuples(frequent, rows_by_level), dtype=object, copy=False),
         "count": counts,
         "support": counts / max(frequent.basket_count, 1),
     }

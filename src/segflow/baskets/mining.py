@@ -58,13 +58,6 @@ class FrequentItemsets:
         """Return the itemsets that have ``size`` items."""
         return self.levels[size - 1]
 
-    def as_tuples(self, size: int, rows: np.ndarray) -> np.ndarray:
-        """Return some itemsets of one size as sorted tuples of labels."""
-        sorted_labels = self.items.to_numpy()[np.argsort(self.label_ranks)]
-        ranks = np.sort(self.label_ranks[self.of_size(size).items[rows]], axis=1)
-        label_columns = [sorted_labels[column].tolist() for column in ranks.T]
-        return np.fromiter(zip(*label_columns, strict=True), object, len(ranks))
-
     def attrs(self) -> dict[str, Any]:
         """Return the ``attrs`` of a table that is made from these itemsets."""
         return {"baskets": self.basket_count, "min_count": self.min_count, "notes": worded(self.notes)}

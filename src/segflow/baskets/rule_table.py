@@ -6,6 +6,7 @@ import pandas as pd
 from segflow.baskets.levels import sort_key
 from segflow.baskets.mining import FrequentItemsets
 from segflow.baskets.rule_generation import RuleCounts, Rules
+from segflow.baskets.tuples import as_tuples
 
 _Z = 1.6448536269514722  # the standard normal quantile for a one-sided 95% bound
 _LOW_32_BITS = 0xFFFFFFFF
@@ -81,9 +82,7 @@ def _tuples_by_id(
     is_used[antecedents] = True
     is_used[consequents] = True
     tuples = np.empty(first_id[-1], object)
-    for level, start in zip(frequent.levels, first_id[:-1], strict=True):
-        rows = np.flatnonzero(is_used[start : start + len(level)])
-        tuples[start + rows] = frequent.as_tuples(level.itemset_size, rows)
+    tuples[is_used] = as_tuples(frequent, [np.flatnonzero(level) for level in np.split(is_used, first_id[1:-1])])
     return tuples
 
 
