@@ -140,6 +140,18 @@ def test_offers_that_are_worth_the_same_on_every_receipt(seed, budget, max_print
         assert plan.value >= greedy_value(table, score, budget, max_prints)
 
 
+def test_offers_that_have_one_value_for_money_on_every_receipt():
+    table = random_candidates(0, 6000, 40, 4)
+    random = np.random.default_rng(0)
+    confidence = random.beta(2, 5, len(table))
+    table["value"] = confidence * random.uniform(0.1, 0.5, 40)[table["coupon"]]
+    table["cost"] = confidence * random.choice([0.06, 0.12, 0.24], 40)[table["coupon"]]
+    lp_value, budget_dual = lp_relaxation_by_scipy(table, 20, 20, 1)
+    plan = sf.allocate_coupons(table, budget=20, max_prints=20)
+    assert plan.value >= lp_value * (1 - 1e-3)
+    assert plan.shadow_prices["budget"] == pytest.approx(budget_dual, rel=0.01)
+
+
 SMALL = pd.DataFrame(
     {
         "basket": ["x", "x", "y", "z"],

@@ -15,13 +15,28 @@ from segflow.coupons.allocation_problem import AllocationProblem
 _NOISE_SHARES = (0.2, 0.04, 0.008)
 
 _TIE_SAMPLE = 2_000
+_TIE_DIGITS = 9  # numbers that agree in about so many digits are tied
 _DISTINCT_SHARE = 0.9
 
 
 def has_many_ties(problem: AllocationProblem) -> bool:
-    """Tell whether a sample of the candidates repeats many of its values."""
-    sample = problem.value[:: problem.n_candidates // _TIE_SAMPLE + 1]
-    return len(np.unique(sample)) < _DISTINCT_SHARE * len(sample)
+    """Tell whether a sample of the candidates repeats many values, or many ratios of cost to value.
+
+    Candidates that come from one offer share its ratio. That stalls the search for prices only where a budget and
+    print limits are priced together.
+    """
+    sample = slice(None, None, problem.n_candidates // _TIE_SAMPLE + 1)
+    values = problem.value[sample]
+    if _repeat_often(values):
+        return True
+    has_both_limits = problem.limits.budget < np.inf and bool(np.isfinite(problem.limits.prints).any())
+    return has_both_limits and _repeat_often(problem.cost[sample] / values)
+
+
+def _repeat_often(numbers: np.ndarray) -> bool:
+    mantissas, exponents = np.frexp(numbers)
+    rounded = np.ldexp(mantissas.round(_TIE_DIGITS), exponents)
+    return len(np.unique(rounded)) < _DISTINCT_SHARE * len(numbers)
 
 
 def perturbations(problem: AllocationProblem) -> Iterator[AllocationProblem]:
