@@ -87,8 +87,17 @@ def _rules_and_lines(size):
 
 def _rules_lines_and_offers(size):
     rules, table = _rules_and_lines(size)
-    offers = pd.DataFrame({"coupon": table["item"].unique(), "margin": 2.0, "discount": 0.5, "response": 0.1})
-    return rules, table, offers
+    return rules, table, offers(table)
+
+
+def products(lines):
+    """A catalog that spells the items in capitals. Its shelves group them by their first letter."""
+    items = pd.Series(lines["item"].unique())
+    return pd.DataFrame({"sku": items.str.upper(), "name": items.str.title(), "shelf": items.str[0]})
+
+
+def offers(lines):
+    return pd.DataFrame({"coupon": lines["item"].unique(), "margin": 2.0, "discount": 0.5, "response": 0.1})
 
 
 def _saved(table):
@@ -120,5 +129,6 @@ ARGUMENTS: dict[str, Callable[[int], Any]] = {
     "solve": lambda size: [sf.models.transportation(*assignment(_side(size) // 3))],
     "sweep": _model_parameter_and_values,
     "transport": lambda size: assignment(_side(size)),
+    "with_products": lambda size: [lines(size), products(lines(size))],
     "write_report": lambda size: ["report.html", sf.compare(*_halves(size))],
 }

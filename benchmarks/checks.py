@@ -20,6 +20,7 @@ from benchmarks.oracles.transport import assert_optimal, assert_optimal_emd
 
 COMPARED = {"numbers": ["age", "visits", "basket_value"], "categories": ["channel", "churned"]}
 SAMPLED_RECEIPTS = 200
+DEFAULT_ANYWAY = 0.1
 
 
 def emd(result, x, y):
@@ -111,6 +112,12 @@ def association_rules(table, lines, min_support):
     np.testing.assert_allclose([ours[rule] for rule in expected], list(expected.values()), rtol=1e-9)
 
 
+def with_products(table, lines, products):
+    codes = lines["item"].str.upper()
+    assert table["item"].tolist() == codes.tolist()
+    assert table["name"].tolist() == codes.map(products.set_index("sku")["name"]).tolist()
+
+
 def choose_coupons(coupons, rules, lines):
     receipts = baskets.sample_receipts(baskets.purchases(lines), SAMPLED_RECEIPTS)
     usable = baskets.coupon_rules(baskets.as_rules(rules))
@@ -119,7 +126,8 @@ def choose_coupons(coupons, rules, lines):
 
 def coupon_candidates(candidates, rules, lines, offers):
     terms = offers.set_index("coupon")
-    gains = (terms["response"] * (terms["margin"] - terms["discount"])).to_dict()
+    redemptions = terms["response"] + (1 - terms["response"]) * DEFAULT_ANYWAY
+    gains = (terms["response"] * terms["margin"] - redemptions * terms["discount"]).to_dict()
 
     def value(rule):
         (coupon,) = rule.consequents

@@ -66,3 +66,13 @@ def candidates(receipts, offers=200, each=5):
             "cost": chance * discount[coupon] + 0.01,
         }
     )
+
+
+def tied_candidates(receipts, noise, offers=200, each=8):
+    """An offer is worth 1, 2 or 3 on every receipt, and costs 0.5 or 1. ``noise`` is the share by which both vary."""
+    random = np.random.default_rng(receipts)
+    coupon = np.argpartition(random.random((receipts, offers)), each, axis=1)[:, :each].ravel()
+    value, cost = random.integers(1, 4, offers)[coupon], random.choice([0.5, 1], offers)[coupon]
+    factors = 1 + noise * random.uniform(-1, 1, (2, len(coupon)))
+    basket = np.repeat(np.arange(receipts), each)
+    return pd.DataFrame({"basket": basket, "coupon": coupon, "value": value * factors[0], "cost": cost * factors[1]})

@@ -76,6 +76,25 @@ def test_coupons_command(race, size):
     assert f" of {purchases(lines)['basket'].nunique():,} receipts get a coupon" in printed
 
 
+@both_sizes
+def test_coupons_command_with_saved_rules(race, size):
+    history = calls.lines(size)
+    history.to_csv("lines.csv", index=False)
+    python("-m", "segflow", "coupons", "lines.csv", "--save", "rules.json")
+    printed = time_on_file(race, "coupons today.csv --load rules.json", history)
+    assert_rules_mined(printed, history)
+    assert f" of {purchases(history)['basket'].nunique():,} receipts get a coupon" in printed
+
+
+@both_sizes
+def test_coupons_command_with_offers(race, size):
+    lines = calls.lines(size)
+    calls.offers(lines).to_csv("offers.csv", index=False)
+    printed = time_on_file(race, "coupons lines.csv --offers offers.csv --budget 20 --holdout 0.1", lines)
+    assert_rules_mined(printed, lines)
+    assert 19.9 <= float(re.search(r"cost of ([\d.]+) of a budget of 20.00", printed)[1]) <= 20
+
+
 def test_start_up(race):
     usage = race.ours("Start-up", "`segflow --help`", lambda: python("-m", "segflow", "--help"))
     for command in ("demo", "compare", "personas", "coupons"):

@@ -1,4 +1,4 @@
-"""The choice of coupons, and their allocation against bare HiGHS."""
+"""The choice of coupons with each of its options, and their allocation against bare HiGHS."""
 
 from operator import attrgetter
 
@@ -8,10 +8,19 @@ import pytest
 from scipy import sparse
 
 import segflow as sf
-from benchmarks import synthetic
-from benchmarks.oracles.baskets import as_rules, assert_best_coupons, assert_feasible_allocation, sample_receipts
+from benchmarks import calls, synthetic
+from benchmarks.oracles.baskets import (
+    as_rules,
+    assert_best_coupons,
+    assert_feasible_allocation,
+    customer_spread,
+    purchases,
+    sample_receipts,
+)
 
 MAX_GAP = 1e-3
+
+both_sizes = pytest.mark.parametrize("size", [calls.SMALL, calls.LARGE])
 
 
 def test_choose_coupons(race, data):
@@ -21,6 +30,52 @@ def test_choose_coupons(race, data):
     coupons = race.ours("Coupons", case, lambda: sf.choose_coupons(rules, table))
     assert coupons.attrs["receipts"] == 100_000
     assert_best_coupons(coupons, "lift", as_rules(rules), sample_receipts(table, 100), attrgetter("lift"))
+
+
+@both_sizes
+def test_min_customers(race, size):
+    lines = calls.lines(size)
+    case = f'`association_rules(min_customers="auto")`, {len(lines):,} lines'
+    rules = race.ours("Options for coupons", case, lambda: sf.association_rules(lines, 0.002, min_customers="auto"))
+    race.also("Without the option", lambda: sf.association_rules(lines, 0.002))
+    sample = rules.sample(200, random_state=0)
+    itemsets = list(map(frozenset, sample["antecedents"] + sample["consequents"]))
+    spread = customer_spread(purchases(lines), itemsets)
+    np.testing.assert_allclose(sample[["customers", "top_customer_share"]], [spread[itemset] for itemset in itemsets])
+
+
+def time_choice(race, size, option, value):
+    """Return the coupons with an option, and without it."""
+    lines = calls.lines(size)
+    rules = sf.association_rules(lines, 0.01, max_length=3)
+    case = f"`choose_coupons({option}={value})`, {len(lines):,} lines"
+    coupons = race.ours("Options for coupons", case, lambda: sf.choose_coupons(rules, lines, **{option: value}))
+    return coupons, race.also("Without the option", lambda: sf.choose_coupons(rules, lines))
+
+
+@both_sizes
+def test_max_repeats(race, size):
+    capped, plain = time_choice(race, size, "max_repeats", 2)
+    assert capped.groupby(["customer", "coupon"]).size().max() == 2 < plain.groupby(["customer", "coupon"]).size().max()
+
+
+@both_sizes
+def test_holdout(race, size):
+    marked, plain = time_choice(race, size, "holdout", 0.2)
+    assert marked["coupon"].fillna(marked["withheld"]).tolist() == plain["coupon"].tolist()
+    lots = marked.groupby("customer")["holdout"].mean()
+    assert set(lots) == {0, 1}
+    assert lots.mean() == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / len(lots)))
+
+
+@both_sizes
+def test_level(race, size):
+    lines = calls.lines(size)
+    products = calls.products(lines)
+    case = f'`with_products(level="shelf")`, {len(lines):,} lines'
+    shelves = race.ours("Options for coupons", case, lambda: sf.with_products(lines, products, level="shelf"))
+    race.also("Without the option", lambda: sf.with_products(lines, products))
+    assert shelves["item"].tolist() == lines["item"].str[0].tolist()
 
 
 def linear_relaxation(candidates, budget, max_prints):
@@ -65,4 +120,23 @@ def test_allocation(race, receipts, budget):
 
     bound = race.peer("highspy, whole LP", lambda: linear_relaxation(candidates, budget, max_prints))
     assert bound * (1 - MAX_GAP) <= plan.value <= bound * (1 + 1e-7)
+    race.note("Gap", f"{plan.gap:.3%}")
+
+
+@pytest.mark.parametrize(("budget", "max_prints"), [(40_000, 600), (55_000, 450)])
+def test_allocation_under_ties(race, budget, max_prints):
+    tied, untied = (synthetic.tied_candidates(100_000, noise) for noise in (0, 0.3))
+    limits = {"budget": budget, "max_prints": max_prints}
+    case = f"100,000 receipts, 8 of 200 offers each, budget {budget:,}, {max_prints} prints"
+    plan = race.ours("Allocation under ties", case, lambda: sf.allocate_coupons(tied, **limits))
+    race.also("Without ties", lambda: sf.allocate_coupons(untied, **limits))
+    assert_feasible_allocation(plan, tied, budget, max_prints)
+
+    # By Lagrangian duality, any prices give a bound on what a plan can earn.
+    budget_price, print_prices = plan.shadow_prices["budget"], plan.coupons["shadow_price"]
+    net_values = tied["value"] - budget_price * tied["cost"] - tied["coupon"].map(print_prices)
+    earned = net_values.clip(lower=0).groupby(tied["basket"]).max().sum()
+    bound = earned + budget_price * budget + print_prices.sum() * max_prints
+    assert plan.value >= bound * (1 - MAX_GAP)
+    assert min(budget_price, print_prices.max()) > 0
     race.note("Gap", f"{plan.gap:.3%}")

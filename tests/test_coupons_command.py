@@ -69,6 +69,16 @@ def test_yesterdays_coupons_count_toward_the_cap(run):
     assert len(both) == both["coupon"].nunique() == 4
 
 
+def test_the_cap_survives_a_day_without_coupons_and_customers_that_look_like_formulas(run):
+    run("lines.csv --save rules.json")
+    Path("quiet.csv").write_text("basket,customer,item\n1,+4401,kite\n")
+    Path("today.csv").write_text(f"basket,customer,item\n1,+4401,{CODE_OF['diapers']}\n")
+    run("quiet.csv --load rules.json --out sunday.csv")
+    monday = run("today.csv --load rules.json --out monday.csv --json")
+    tuesday = run("today.csv --load rules.json --max-repeats 1 --printed sunday.csv --printed monday.csv --json")
+    assert len(monday["prints"] | tuesday["prints"]) == 2
+
+
 def test_an_item_can_be_excluded_at_the_till(run):
     run("lines.csv --products products.csv --save rules.json")
     assert CODE_OF["wipes"] in run("today.csv --load rules.json --json")["prints"]
@@ -94,8 +104,8 @@ def test_the_holdout_is_marked_and_its_sentence_is_true(run, options):
     assert coupons["coupon"].isna().equals(coupons["holdout"])
     assert coupons.groupby("customer")["holdout"].nunique().max() == 1
     assert (
-        f"Held out: {held['customer'].nunique()} of {coupons['customer'].nunique()} known customers. "
-        f"In all, {held['withheld'].count():,} coupons are withheld."
+        f"Held out: {held['customer'].nunique()} of the {coupons['customer'].nunique()} known customers for whom "
+        f"a coupon was chosen. In all, {held['withheld'].count():,} coupons are withheld."
     ) in printed
 
 
@@ -112,7 +122,7 @@ def test_a_file_of_version_1_opens_whole(run):
 
     Path("today.csv").write_text("basket,item\n1,t1\n1,B0\n")
     Path("rules.json").write_bytes(SAVED_VERSION_1.read_bytes())
-    run("today.csv --load rules.json --out c.csv")
+    assert "as they were saved, from 16 earlier baskets" in run("today.csv --load rules.json --out c.csv")
     assert read("c.csv")["reason"].tolist() == ["75% of baskets with Green tea have Plum jam, against 38% of all"]
 
 

@@ -83,7 +83,24 @@ def coupon_rules(rules):
 
 def default_coupon_rules(lines):
     """Mine the rules for coupons with the defaults of the back-test and of the command."""
-    return [rule for rule in coupon_rules(all_rules(lines, min_count=20, max_length=3)) if rule.confidence >= 0.05]
+    rules = [rule for rule in coupon_rules(all_rules(lines, min_count=20, max_length=3)) if rule.confidence >= 0.05]
+    spread = customer_spread(lines, {rule.antecedents | rule.consequents for rule in rules})
+    passing = {itemset for itemset, (customers, top_share) in spread.items() if customers >= 10 and top_share <= 0.5}
+    return [rule for rule in rules if rule.antecedents | rule.consequents in passing]
+
+
+def customer_spread(lines, itemsets):
+    """Return each itemset's number of customers, and the largest share of its baskets that one of them has."""
+    basket_numbers, _ = pd.factorize(lines["basket"])
+    people = lines["customer"].astype(object).fillna("guest " + lines["basket"].astype(str))
+    person_of_basket = pd.factorize(people.groupby(basket_numbers).first())[0]
+    holders = {item: set(basket_numbers[rows].tolist()) for item, rows in lines.groupby("item").indices.items()}
+    spread = {}
+    for itemset in itemsets:
+        baskets = list(set.intersection(*(holders[item] for item in itemset)))
+        _, counts = np.unique(person_of_basket[baskets], return_counts=True)
+        spread[itemset] = len(counts), counts.max() / len(baskets)
+    return spread
 
 
 def best_scores(rules, receipt, score):

@@ -62,6 +62,7 @@ def test_an_offer_may_spell_its_item_differently():
     ("options", "message"),
     [
         ({"offers": OFFERS.assign(response=5)}, r"0\.05"),
+        ({"offers": OFFERS.assign(margin=["5", "about 1", "9"])}, "'about 1' under 'margin'"),
         ({"anyway": 10}, r"0\.05"),
         ({"anyway": [0.1, 0.2]}, "one number"),
         ({"offers": OFFERS.assign(Coupon=["b", "B", "z"])}, "twice"),

@@ -9,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import segflow as sf
+from segflow.segments import sentences
+from segflow.segments.changes import Change
 
 DAYS = pd.date_range("2024-01-01", periods=3)
 SHARES = re.compile(r"(Where it is known, )?(\S+%) of customers with g = a have (.+?), against (\S+%) of the rest")
@@ -174,3 +176,7 @@ def test_telco(data):
     assert explained_by[["StreamingTV", "StreamingMovies", "Contract"]].tolist() == ["InternetService"] * 2 + [None]
     printed = " ".join(str(result).split())
     assert (printed.count("No internet service"), printed.count("StreamingTV")) == (1, 1)
+
+
+def test_an_end_of_an_interval_near_zero_keeps_its_digit():
+    assert sentences._in_brackets(Change(4.1, 4.4, -0.07, -0.14, -0.003)) == " (-7.0%; 95% interval -14.0% to -0.3%)"

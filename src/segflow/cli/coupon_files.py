@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from segflow.coupons.assortment import Assortment
+from segflow.support.files import without_formula_guard
 from segflow.tables.catalog import read_products
 from segflow.tables.options import ReadOptions
-from segflow.tables.read import read_table
+from segflow.tables.read import NoRows, read_table
 from segflow.tables.read_baskets import read_purchases
 
 
@@ -57,5 +58,13 @@ class CouponFiles:
 
     def printed(self, files: list[Path]) -> pd.DataFrame:
         """Read the coupons that ``--out`` wrote on earlier days."""
-        columns = ["customer", "coupon"]
-        return pd.concat([read_table(file, columns=columns, as_text=columns) for file in files], ignore_index=True)
+        return pd.concat(map(_earlier_coupons, files), ignore_index=True)
+
+
+def _earlier_coupons(file: Path) -> pd.DataFrame:
+    columns = ["customer", "coupon"]
+    try:
+        table = read_table(file, columns=columns, as_text=columns).set_axis(columns, axis="columns")
+    except NoRows:  # a day on which no receipt got a coupon
+        return pd.DataFrame(columns=columns)
+    return table.astype("string").apply(without_formula_guard)

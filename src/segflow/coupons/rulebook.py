@@ -22,6 +22,16 @@ class NoBacktestForFolder(Note):
         return "There is no back-test for a folder. Run the command on one file of a recent period."
 
 
+@dataclass(frozen=True)
+class FromSavedFile(Note):
+    """The rules were loaded, and had been mined from so many baskets."""
+
+    basket_count: int
+
+    def __str__(self) -> str:
+        return f"The rules and any back-test are as they were saved, from {self.basket_count:,} earlier baskets."
+
+
 @dataclass(frozen=True, eq=False)
 class Rulebook:
     """The rules that can give a coupon, their back-test, and the notes on its split or on why there is none."""
@@ -44,7 +54,7 @@ class Rulebook:
         """Drop the saved rules that lead to some items, and the notes on the lines that were mined."""
         rules = self.rules[~labels(consequent for (consequent,) in self.rules["consequents"].tolist()).isin(without)]
         rules.attrs["notes"] = []
-        return replace(self, rules=rules, notes=[])
+        return replace(self, rules=rules, notes=worded([FromSavedFile(rules.attrs["baskets"])]))
 
     def backtest_of(self, ranking: str) -> pd.DataFrame | None:
         """Return the back-test with a ranking first, or None if it does not hold for that ranking."""

@@ -65,6 +65,11 @@ class Terms:
                 f"offers lacks a coupon, margin, discount or response in its row {row_number}. Fill it in."
             )
 
+        for column in columns[1:]:
+            words = offers[column][pd.to_numeric(offers[column], errors="coerce").isna()]
+            if len(words):
+                raise InputError(f"offers has {words.iloc[0]!r} under {column!r}. Write a plain number there.")
+
         coupon_column, margin_column, discount_column, response_column = columns
         coupons = labels(offers[coupon_column])
         if not coupons.is_unique:
@@ -116,7 +121,7 @@ class Terms:
         return (
             "Assumed: a rule's confidence is the share of its customers who are inclined to buy the item. Of those, "
             f"{_percentages(self.response)} buy because of the coupon (response), and {_percentages(self.anyway)} of "
-            "the rest redeem it on a purchase that they would have made anyway (anyway)."
+            "the rest redeem it on a purchase that was coming without it (anyway)."
         )
 
     def _offer_of_each(self, rules: pd.DataFrame) -> np.ndarray:

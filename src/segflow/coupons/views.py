@@ -107,8 +107,8 @@ def holdout_remarks(coupons: pd.DataFrame) -> list[str]:
         return []
     held = coupons[coupons["holdout"]]
     return [
-        f"Held out: {held['customer'].nunique():,} of {coupons['customer'].nunique():,} known customers. "
-        f"In all, {len(held):,} coupons are withheld."
+        f"Held out: {held['customer'].nunique():,} of the {coupons['customer'].nunique():,} known customers for whom "
+        f"a coupon was chosen. In all, {len(held):,} coupons are withheld."
     ]
 
 

@@ -202,7 +202,8 @@ def _told_apart(first: float, second: float) -> tuple[str, str] | None:
 def _in_brackets(change: Change) -> str:
     if np.isnan(change.change):
         return ""
-    decimals = 0 if abs(change.change) >= 0.02 else 1
+    has_end_near_zero = min(abs(end) for end in change[3:]) < 0.005  # it would read as "-0%"
+    decimals = 1 if abs(change.change) < 0.02 or has_end_near_zero else 0
     middle, low, high = (f"{value:+,.{decimals}%}" for value in change[2:])
     return f" ({middle}; 95% interval {low} to {high})"
 

@@ -83,3 +83,9 @@ def write_csv(path: Any, parts: Iterable[pd.DataFrame]) -> None:
 def _inert(cells: pd.Series) -> pd.Series:
     is_text = cells.dtype.kind not in "biufMm"
     return cells.astype("string").str.replace(_FORMULA_START, r"'\1", regex=True) if is_text else cells
+
+
+def without_formula_guard(cells: pd.Series) -> pd.Series:
+    """Remove the apostrophe that :func:`write_csv` puts before text that looks like a formula."""
+    bare = cells.str.removeprefix("'")
+    return cells.mask(bare.str.match(_FORMULA_START, na=False), bare)

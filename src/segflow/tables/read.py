@@ -30,6 +30,10 @@ ColumnChooser = Callable[[list[Hashable]], tuple[list[Hashable], list[Hashable]]
 """A function from a file's column names to the columns to read, and those of them that stay as typed."""
 
 
+class NoRows(InputError):
+    """A file has a header and nothing below it."""
+
+
 class FileTable(NamedTuple):
     """A table, and a function that says where in the file one of its rows stands."""
 
@@ -144,7 +148,7 @@ def table_from(source: Source, choose: ColumnChooser, options: ReadOptions) -> F
     is_data, row_notes = find_data_rows(raw)
     row_count = int(is_data.sum())
     if not row_count:
-        raise InputError(f"{source.name} has a header but no rows of data.")
+        raise NoRows(f"{source.name} has a header but no rows of data.")
     rows = slice(row_count) if is_data[:row_count].all() else is_data  # a slice copies nothing
     texts = raw.load([position_of[name] for name in names if position_of[name] not in raw.numbers])
 
