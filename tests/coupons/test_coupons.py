@@ -71,6 +71,7 @@ def test_the_planted_associations_become_coupons():
         ({"rank_by": "profit"}, "rank_by"),
         ({"slots": 0}, "slots"),
         ({"receipts": [[1]]}, "types"),
+        ({"receipts": pd.DataFrame([[1, "a", "b"]], columns=["basket", "item", "item"])}, "two columns"),
         ({"rules": table(("a", "b", 2)).astype({"antecedents": str})}, "tuples"),
     ],
 )

@@ -1,7 +1,6 @@
 """Encode baskets that come in any of their usual forms as one sparse matrix."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -13,7 +12,6 @@ from segflow.errors import InputError
 from segflow.tables.line_columns import factorize_keys
 from segflow.tables.purchases import (
     Baskets,
-    basket_customers,
     baskets_in_table,
     customer_column,
     labels,
@@ -42,18 +40,12 @@ def as_baskets_with_customers(
     given: Any, basket: Hashable, item: Hashable, customer: Hashable, name: str = "baskets"
 ) -> Baskets:
     """Encode baskets as :func:`as_baskets` does, with the customer of each if a long table names them."""
-    baskets = as_baskets(given, basket, item, name)
-    if isinstance(given, Baskets):
-        return baskets
     columns = long_columns(given, basket, item) if isinstance(given, pd.DataFrame) else None
-    if columns is None:
-        if customer is not None:
-            raise InputError(f"customer names a column of invoice lines, but {name} has no basket and item columns.")
-        return baskets
-    column = customer_column(given, columns, customer)
-    if column is None:
-        return baskets
-    return replace(baskets, customers=basket_customers(given, columns.basket, column, baskets.names))
+    if columns is not None:
+        return baskets_in_table(given, *columns, name, customer_column(given, columns, customer))
+    if customer is not None and not isinstance(given, Baskets):
+        raise InputError(f"customer names a column of invoice lines, but {name} has no basket and item columns.")
+    return as_baskets(given, basket, item, name)
 
 
 def as_items(given: Any) -> pd.Index:

@@ -83,6 +83,9 @@ def labels(values: Iterable[Hashable]) -> pd.Index:
 
 def long_columns(table: Any, basket: Hashable, item: Hashable) -> LongColumns | None:
     """Return the basket and item columns of a long table, or None if the table is one-hot."""
+    if not table.columns.is_unique:
+        repeated = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"The table of baskets has two columns named {repeated!r}. Rename one.")
     roles = Roles(table, {"basket": basket, "item": item})
     if not (roles.is_given("basket") or roles.is_given("item")):
         items = roles.candidates("item")
@@ -103,15 +106,17 @@ def customer_column(table: Any, columns: LongColumns, customer: Hashable) -> Has
 
 
 def baskets_in_table(
-    table: pd.DataFrame, basket: Hashable = None, item: Hashable = None, name: str = "baskets"
+    table: pd.DataFrame,
+    basket: Hashable = None,
+    item: Hashable = None,
+    name: str = "baskets",
+    customer: Hashable = None,
 ) -> Baskets:
-    """Encode a long or a one-hot table. ``name`` is what error messages call it."""
-    if not table.columns.is_unique:
-        raise InputError(f"{name} has two columns of one name. Rename one.")
+    """Encode a long or a one-hot table, and any column ``customer``. ``name`` is what error messages call it."""
     columns = long_columns(table, basket, item)
     if columns is None:
         return _from_one_hot(table, name)
-    return _from_long(table, columns)
+    return _from_long(table, columns, customer)
 
 
 def basket_days(lines: pd.DataFrame, basket: Hashable, date: Hashable, names: pd.Index) -> np.ndarray:
@@ -122,12 +127,13 @@ def basket_days(lines: pd.DataFrame, basket: Hashable, date: Hashable, names: pd
     return earliest.reindex(all_names.get_indexer(names)).to_numpy()
 
 
-def basket_customers(lines: pd.DataFrame, basket: Hashable, customer: Hashable, names: pd.Index) -> pd.Index:
-    """Return the customer of each of the named baskets: the first that its lines name, or a missing value."""
-    basket_codes, all_names = factorize_keys(lines[basket])
-    customer_codes, customers = factorize_keys(lines[customer])
-    first = pd.Series(np.where(customer_codes < 0, np.nan, customer_codes)).groupby(basket_codes).first()
-    codes = first.reindex(all_names.get_indexer(names)).fillna(-1).to_numpy(int)
+def basket_customers(basket_codes: np.ndarray, basket_count: int, cells: pd.Series) -> pd.Index:
+    """Return the customer of each basket: the first that its lines name in ``cells``, or a missing value."""
+    customer_codes, customers = factorize_keys(cells)
+    named_lines = np.flatnonzero((basket_codes >= 0) & (customer_codes >= 0))
+    first_lines = np.full(basket_count, len(cells))  # past the last line, where a guest's code is appended
+    np.minimum.at(first_lines, basket_codes[named_lines], named_lines)
+    codes = np.append(customer_codes, -1)[first_lines]
     if customers.dtype.kind in "iu" and codes.min(initial=0) < 0:
         customers = pd.Index(pd.array(customers.to_numpy()))  # whole numbers that can be missing
     return pd.Index(customers.array.take(codes, allow_fill=True))
@@ -151,20 +157,21 @@ def purchase_matrix(
     return matrix > _QUANTITY_TOLERANCE
 
 
-def _from_long(table: pd.DataFrame, columns: LongColumns) -> Baskets:
+def _from_long(table: pd.DataFrame, columns: LongColumns, customer: Hashable) -> Baskets:
     basket_codes, names = factorize_keys(table[columns.basket])
     item_codes, items = factorize_keys(table[columns.item])
     shape = (len(names), len(items))
     notes = notes_on(table) + left_out(int(np.count_nonzero(basket_codes < 0)), "lines without a basket")
+    customers = None if customer is None else basket_customers(basket_codes, len(names), table[customer])
 
     quantity = quantity_column(table, columns)
     if quantity is None:
-        return Baskets(purchase_matrix(basket_codes, item_codes, shape), names, items, notes)
+        return Baskets(purchase_matrix(basket_codes, item_codes, shape), names, items, notes, customers)
 
     quantities = np.nan_to_num(read_measure(table, quantity, "numeric", notes), nan=1)
     notes += left_out(int(np.count_nonzero(quantities < 0)), "returned lines")
     notes += left_out(int(np.count_nonzero(quantities == 0)), "lines with a quantity of 0")
-    baskets = Baskets(purchase_matrix(basket_codes, item_codes, shape, quantities), names, items, notes)
+    baskets = Baskets(purchase_matrix(basket_codes, item_codes, shape, quantities), names, items, notes, customers)
     return baskets.take(np.flatnonzero(baskets.sizes))  # an invoice that holds only returns is not a basket
 
 

@@ -18,7 +18,7 @@ from segflow.tables.opening import opening
 from segflow.tables.options import ReadOptions
 from segflow.tables.parquet import is_parquet
 from segflow.tables.products import with_products
-from segflow.tables.purchases import basket_customers, basket_days, baskets_in_table
+from segflow.tables.purchases import basket_days, baskets_in_table
 from segflow.tables.read import ColumnChooser, FileTable, open_source, read_columns, table_from
 from segflow.tables.roles import Roles, candidates, columns_to_read
 from segflow.tables.source import SAMPLE_ROWS, Source
@@ -204,14 +204,14 @@ def _with_lists_split(file_name: str, lines: pd.DataFrame, layout: str) -> pd.Da
 
 def _purchases(lines: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     """Net the returns against the sales, and give each purchase that remains the date and customer of its basket."""
-    baskets = baskets_in_table(lines, "basket", "item")
+    baskets = baskets_in_table(lines, "basket", "item", customer="customer" if "customer" in lines else None)
     rows, columns = baskets.matrix.tocsr().nonzero()
     table = pd.DataFrame({"basket": baskets.names[rows], "item": baskets.items[columns]})
     if "date" in lines:
         dates = stamps(basket_days(lines, "basket", "date", baskets.names))
         table["date"] = dates[rows]
-    if "customer" in lines:
-        table["customer"] = basket_customers(lines, "basket", "customer", baskets.names)[rows]
+    if baskets.customers is not None:
+        table["customer"] = baskets.customers[rows]
     if "name" in lines:
         item_codes, items = factorize_keys(lines["item"])
         names = lines["name"].groupby(item_codes).first().reindex(items.get_indexer(baskets.items))
