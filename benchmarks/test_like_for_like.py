@@ -54,7 +54,9 @@ def beam_search(pysubgroup, table):
 
 @pytest.mark.parametrize("rows", [5_000, 100_000])
 def test_pockets(race, rows):
-    pysubgroup = pytest.importorskip("pysubgroup", reason="install it with: pip install --no-deps pysubgroup")
+    pysubgroup = pytest.importorskip(
+        "pysubgroup", reason="install it with: pip install statsmodels && pip install --no-deps pysubgroup"
+    )
     table = segment(rows, seed=0)
     is_planted = (table["c0"] == "level 0") & (table["x3"] < table["x3"].quantile(0.2))
     table["left"] = np.random.default_rng(1).random(rows) < np.where(is_planted, 0.6, 0.1)
