@@ -74,7 +74,7 @@ def test_the_cap_survives_a_day_without_coupons_and_customers_that_look_like_for
     Path("quiet.csv").write_text("basket,customer,item\n1,+4401,kite\n")
     Path("today.csv").write_text(f"basket,customer,item\n1,+4401,{CODE_OF['diapers']}\n")
     run("quiet.csv --load rules.json --out sunday.csv")
-    monday = run("today.csv --load rules.json --out monday.csv --json")
+    monday = run("today.csv --load rules.json --max-repeats 1 --printed sunday.csv --out monday.csv --json")
     tuesday = run("today.csv --load rules.json --max-repeats 1 --printed sunday.csv --printed monday.csv --json")
     assert len(monday["prints"] | tuesday["prints"]) == 2
 

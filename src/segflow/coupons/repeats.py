@@ -38,7 +38,7 @@ class RepeatCap:
                 raise InputError("printed counts toward max_repeats (--max-repeats). Give that too.")
             return None
         check_count("max_repeats", max_repeats)
-        if printed is None:
+        if printed is None or (isinstance(printed, pd.DataFrame) and not len(printed)):
             return cls(max_repeats, labels([]), labels([]))
         printed = check_table("printed", printed)
         customer, coupon = (find_column(printed, name, "a column of printed") for name in ("customer", "coupon"))
