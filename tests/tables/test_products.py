@@ -60,6 +60,11 @@ def test_a_return_in_another_spelling_cancels_the_sale(tmp_path):
     assert sf.read_baskets(tmp_path / "lines.csv").to_numpy().tolist() == [["1", "J7"], ["2", "T1"]]
 
 
+def test_a_named_column_of_names_keeps_codes_apart_though_its_wording_varies(tmp_path):
+    (tmp_path / "lines.csv").write_text("invoice,item,text\n1,M,Manual\n2,M,Handbook\n3,m,Mug\n")
+    assert sf.read_baskets(tmp_path / "lines.csv", name="text")["item"].tolist() == ["M", "M", "m"]
+
+
 def test_lines_with_a_quantity_of_zero_are_not_called_returns():
     found = sf.frequent_itemsets(lines_of(["a", "b", "c"], quantity=[1, 0, 0]), min_count=1)
     assert found["itemsets"].tolist() == [("a",)]

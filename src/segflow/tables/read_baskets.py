@@ -107,7 +107,7 @@ def read_baskets(
     """
     options = ReadOptions(decimal, dayfirst, separator, sheet, encoding, header_row, names)
     given = {"basket": basket, "item": item, "date": date, "quantity": quantity, "customer": customer, "name": name}
-    return read_purchases(path, given, layout, options, partial(with_products, item="item"))
+    return read_purchases(path, given, layout, options, partial(with_products, item="item", name="name"))
 
 
 def read_purchases(
