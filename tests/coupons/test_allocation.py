@@ -187,6 +187,7 @@ def test_the_pyomo_model_takes_another_constraint():
         ({"candidates": SMALL.assign(basket="x")}, "each pair once"),
         ({"budget": -1}, "budget"),
         ({"max_prints": {"Tea": 1}}, "spells"),
+        ({"max_prints": {"t ea": 1}}, "spells"),
         ({"slots": 0}, "slots"),
     ],
 )

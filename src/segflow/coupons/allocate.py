@@ -22,6 +22,7 @@ from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.checks import numbers
 from segflow.tables.purchases import labels
+from segflow.tables.spellings import spelling_keys
 
 MAX_CANDIDATES = 50_000_000
 
@@ -178,13 +179,10 @@ def _print_limits(max_prints: Any, coupons: pd.Index) -> np.ndarray:
 
 def _check_spelling(limit_of: dict[Any, Any], coupons: pd.Index) -> None:
     """Refuse a limit that would miss its coupon only because of case, spaces or type, such as "7" for 7."""
-
-    def spelling(label: Any) -> str:
-        return str(label).strip().casefold()
-
-    without_limit = {spelling(coupon) for coupon in coupons if coupon not in limit_of}
-    misspelled = [label for label in limit_of if label not in coupons and spelling(label) in without_limit]
-    if misspelled:
+    without_limit = spelling_keys(coupon for coupon in coupons if coupon not in limit_of)
+    unused = labels(label for label in limit_of if label not in coupons)
+    misspelled = unused[spelling_keys(unused).isin(without_limit)]
+    if len(misspelled):
         raise InputError(f"max_prints names {listing(misspelled)}, which candidates spells or types differently.")
 
 
