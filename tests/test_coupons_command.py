@@ -85,6 +85,15 @@ def test_an_item_can_be_excluded_at_the_till(run):
     assert CODE_OF["wipes"] not in run("today.csv --load rules.json --exclude Wipes --json")["prints"]
 
 
+def test_a_level_may_be_a_column_of_the_lines(run):
+    shelves = pd.read_csv("products.csv").set_index("sku")["category"]
+    lines = pd.read_csv("lines.csv")
+    lines.assign(shelf=lines["item"].map(shelves)).to_csv("shelved.csv", index=False)
+    expected = run("lines.csv --products products.csv --level category --json")["prints"]
+    assert expected
+    assert run("shelved.csv --level shelf --json")["prints"] == expected
+
+
 def test_offers_by_category_need_the_level(run):
     category = pd.read_csv("products.csv").set_index("name").loc["cheese", "category"]
     Path("offers.csv").write_text(f"coupon,margin,discount,response\n{category},3,0.5,0.2\n")

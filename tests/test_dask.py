@@ -36,6 +36,11 @@ def same(found, expected):
     assert (found.sizes, found.skipped) == (expected.sizes, expected.skipped)
 
 
+def same_coupons(found, expected):
+    """Dask gives the customers its own type of text. Every other column must have the same type."""
+    pd.testing.assert_frame_equal(found.astype({"customer": expected["customer"].dtype}), expected)
+
+
 def test_two_tables():
     a, b = (part.sort_values("income") for _, part in TABLE.groupby("churned"))
     options = {"weights": "visits", "joint": [("age", "income")], "bins": {"age": [18, 30, 60]}}
@@ -83,7 +88,7 @@ def test_baskets_that_span_partitions(order):
     rules = sf.association_rules(lines, min_count=60, consequents=["salsa", "wipes"])
     pd.testing.assert_frame_equal(rules, sf.association_rules(LINES, min_count=60, consequents=["salsa", "wipes"]))
     found, expected = sf.choose_coupons(rules, lines), sf.choose_coupons(rules, LINES)
-    pd.testing.assert_frame_equal(found, expected.sort_values("basket", ignore_index=True), check_dtype=False)
+    same_coupons(found, expected.sort_values("basket", ignore_index=True))
     assert found.attrs["uncovered"] == expected.attrs["uncovered"]
 
 
@@ -96,7 +101,7 @@ def test_customers_that_span_partitions():
 
     options = {"max_repeats": 1, "holdout": 0.2}
     expected = sf.choose_coupons(rules, LINES.sort_values("basket"), **options)
-    pd.testing.assert_frame_equal(sf.choose_coupons(rules, lines, **options), expected, check_dtype=False)
+    same_coupons(sf.choose_coupons(rules, lines, **options), expected)
 
 
 @pytest.mark.parametrize("level", [None, "aisle"])

@@ -93,6 +93,8 @@ def test_the_back_test_mines_only_the_past():
 def test_a_campaign_counts_the_large_baskets_once_among_all_lines():
     baskets = [["a", "b"], ["a", "b", "c"]] * 50
     campaign = Campaign.plan(Rulebook.mine(baskets, MiningSettings(max_basket=2)), baskets, Policy())
+    by_itself = sf.backtest_coupons(baskets, max_basket=2)
+    assert by_itself.attrs["notes"][0] == "Left out: from the mining, baskets of over 2 items (40)."
     assert campaign.notes == [
         "Left out: from the mining, baskets of over 2 items (50).",
         "There are no dates, so the last baskets count as the later ones.",
