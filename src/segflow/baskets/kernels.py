@@ -81,12 +81,9 @@ def fill_bit_sets(
         first_pair, stop_pair = pairs_start[item], pairs_start[item + 1]
         if first_pair == stop_pair:
             continue
-        basket_count = tids_start[item + 1] - tids_start[item]
-        words = (basket_count + 63) // 64
-        for pair in range(first_pair, stop_pair):
-            bit_set_of[partners[pair]] = bits_start[item] + (pair - first_pair) * words
+        _locate_bit_sets(item, tids_start, pairs_start, partners, bits_start, bit_set_of)
 
-        for rank in range(basket_count):
+        for rank in range(tids_start[item + 1] - tids_start[item]):
             basket = tids[tids_start[item] + rank]
             position = contents_start[basket + 1] - 1
             word = rank >> 6  # rank // 64
@@ -161,9 +158,7 @@ def count_candidates(
             reused = 1
             if level_items[parent, 0] != first_item:
                 first_item = level_items[parent, 0]
-                words = (tids_start[first_item + 1] - tids_start[first_item] + 63) // 64
-                for pair in range(pairs_start[first_item], pairs_start[first_item + 1]):
-                    bit_set_of[partners[pair]] = bits_start[first_item] + (pair - pairs_start[first_item]) * words
+                words = _locate_bit_sets(first_item, tids_start, pairs_start, partners, bits_start, bit_set_of)
                 prefix_bits = np.full((parent_size, words), ~np.uint64(0), np.uint64)
             else:
                 while level_items[parent, reused] == level_items[parents[candidate - 1], reused]:
@@ -203,9 +198,7 @@ def count_customers(
     for row in range(len(itemsets)):
         if itemsets[row, 0] != first_item:
             first_item = itemsets[row, 0]
-            words = (tids_start[first_item + 1] - tids_start[first_item] + 63) // 64
-            for pair in range(pairs_start[first_item], pairs_start[first_item + 1]):
-                bit_set_of[partners[pair]] = bits_start[first_item] + (pair - pairs_start[first_item]) * words
+            words = _locate_bit_sets(first_item, tids_start, pairs_start, partners, bits_start, bit_set_of)
 
         for word in range(words):
             holders = ~np.uint64(0)
@@ -222,6 +215,22 @@ def count_customers(
                     found[row, 0] += 1
                 baskets_of[person] += 1
                 found[row, 1] = max(found[row, 1], baskets_of[person])
+
+
+@kernel
+def _locate_bit_sets(
+    item: int,
+    tids_start: np.ndarray,
+    pairs_start: np.ndarray,
+    partners: np.ndarray,
+    bits_start: np.ndarray,
+    bit_set_of: np.ndarray,
+) -> int:
+    """Write to ``bit_set_of`` where the bit set of each of an item's partners starts. Return the words in each."""
+    words = (tids_start[item + 1] - tids_start[item] + 63) // 64
+    for pair in range(pairs_start[item], pairs_start[item + 1]):
+        bit_set_of[partners[pair]] = bits_start[item] + (pair - pairs_start[item]) * words
+    return words
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from segflow.coupons.assortment import Assortment
+from segflow.coupons.assortment import Assortment, items_sold
 from segflow.support.files import without_formula_guard
 from segflow.tables.catalog import read_products
 from segflow.tables.options import ReadOptions
@@ -37,11 +37,12 @@ class CouponFiles:
 
         def identify(lines: Any) -> Any:
             nonlocal assortment
+            sold = items_sold(lines)
             if products is not None:
-                assortment = assortment.with_products(products.table, lines, products.name, products.level)
+                assortment = assortment.with_products(products.table, sold, products.name, products.level)
             if is_history:
-                assortment = assortment.learned_from(lines)
-            return assortment.identified(lines)
+                assortment = assortment.learned_from(sold)
+            return assortment.identified(lines, sold)
 
         columns = self.columns | {"item": assortment.item_column}
         lines = read_purchases(file, columns, self.layout, self.options, identify)

@@ -37,15 +37,13 @@ class Assortment:
     exclude: list[str] = field(default_factory=list)
     item_column: Hashable = None
 
-    def with_products(self, products: pd.DataFrame, lines: Any, name: Hashable, level: Hashable) -> "Assortment":
-        """Add a table of products to the catalog. The ``lines`` show which of its columns holds their codes."""
-        return replace(
-            self, catalog=self.catalog.updated(Catalog.from_table(products, _names(lines).index, name, level))
-        )
+    def with_products(self, products: pd.DataFrame, sold: pd.Series, name: Hashable, level: Hashable) -> "Assortment":
+        """Add a table of products to the catalog. The items ``sold`` show which of its columns holds their codes."""
+        return replace(self, catalog=self.catalog.updated(Catalog.from_table(products, sold.index, name, level)))
 
-    def learned_from(self, lines: Any) -> "Assortment":
-        """Add the items of the lines to the catalog, so that later receipts get the same spellings and names."""
-        items = identify(_names(lines), self.catalog).drop_duplicates("code").fillna("")
+    def learned_from(self, sold: pd.Series) -> "Assortment":
+        """Add the items ``sold`` to the catalog, so that later receipts get the same spellings and names."""
+        items = identify(sold, self.catalog).drop_duplicates("code").fillna("")
         seen = Catalog(items["code"].tolist(), items["name"].tolist(), items["group"].tolist(), self.catalog.level)
         return replace(self, catalog=self.catalog.updated(seen))
 
@@ -56,16 +54,16 @@ class Assortment:
             return labels(catalog.groups)[self._is_excluded(catalog.groups)].tolist()
         return labels(catalog.codes)[self._is_excluded(catalog.codes) | self._is_excluded(catalog.names)].tolist()
 
-    def identified(self, lines: Any) -> Any:
+    def identified(self, lines: Any, sold: pd.Series) -> Any:
         """Give the lines the catalog's spellings and names. Codes become text, so that any two files agree on them."""
-        items = identify(_names(lines), self.catalog)
+        items = identify(sold, self.catalog)
         return relabeled(lines, "item", items.assign(code=items["code"].map(spell).astype(object)))
 
     def to_mine(self, lines: Any, *, note_unknown: bool) -> Any:
         """Leave the excluded items out of identified lines. If there is a level, replace the others by their groups."""
         if not self.exclude and self.catalog.level is None:
             return lines
-        items = identify(_names(lines), self.catalog)
+        items = identify(items_sold(lines), self.catalog)
         words = [items[column].fillna("").tolist() for column in ("code", "name", "group")]
         is_excluded = np.any([self._is_excluded(column) for column in words], axis=0)
         lines = lines[~lines["item"].isin(items.index[is_excluded].tolist())]
@@ -82,5 +80,6 @@ class Assortment:
         return spelling_keys(words).isin(spelling_keys(self.exclude))
 
 
-def _names(lines: Any) -> pd.Series:
+def items_sold(lines: Any) -> pd.Series:
+    """Return the names of each item in the lines. This reads every line."""
     return names_in_lines(lines, "item", "name" if "name" in lines.columns else None)

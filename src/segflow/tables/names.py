@@ -120,10 +120,15 @@ def check_table(name: str, table: Any) -> pd.DataFrame:
     if table.empty:
         lacking = "columns" if len(table) else "rows"
         raise InputError(f"{name} has no {lacking}. Check the filter that made it.")
+    check_distinct_columns(name, table)
+    return table
+
+
+def check_distinct_columns(name: str, table: Any) -> None:
+    """Refuse a pandas or Dask DataFrame in which two columns have one name."""
     if not table.columns.is_unique:
         repeated = table.columns[table.columns.duplicated()][0]
         raise InputError(f"{name} has two columns named {repeated!r}. Rename one.")
-    return table
 
 
 def name_hint(name: Hashable) -> NameHint | None:

@@ -14,6 +14,7 @@ from scipy import sparse
 from segflow.errors import InputError, listing
 from segflow.support.notes import Note, left_out, notes_on
 from segflow.tables.line_columns import factorize_keys, read_measure
+from segflow.tables.names import check_distinct_columns
 from segflow.tables.roles import Roles
 
 # Fractional quantities that cancel, such as 0.1 + 0.2 - 0.3, leave a rounding error that is not a purchase.
@@ -83,9 +84,7 @@ def labels(values: Iterable[Hashable]) -> pd.Index:
 
 def long_columns(table: Any, basket: Hashable, item: Hashable) -> LongColumns | None:
     """Return the basket and item columns of a long table, or None if the table is one-hot."""
-    if not table.columns.is_unique:
-        repeated = table.columns[table.columns.duplicated()][0]
-        raise InputError(f"The table of baskets has two columns named {repeated!r}. Rename one.")
+    check_distinct_columns("The table of baskets", table)
     roles = Roles(table, {"basket": basket, "item": item})
     if not (roles.is_given("basket") or roles.is_given("item")):
         items = roles.candidates("item")
