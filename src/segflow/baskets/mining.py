@@ -108,11 +108,12 @@ def mine_itemsets(
         levels = keep_frequent(levels, counts, min_count)
 
     # Last pass, if it is asked for: count the customers.
-    spreads: list[Any] = (
-        each_part(partitions, partial(_count_customers, encode, items, levels)) if by_customer else [None]
-    )
-    spread = None if spreads[0] is None else merge_spreads(spreads)
-    return FrequentItemsets(levels, items, label_ranks, basket_count, min_count, notes, spread)
+    spreads = None
+    if by_customer:
+        spreads_by_partition = each_part(partitions, partial(_count_customers, encode, items, levels))
+        known = [part for part in spreads_by_partition if part is not None]
+        spreads = merge_spreads(known) if known else None
+    return FrequentItemsets(levels, items, label_ranks, basket_count, min_count, notes, spreads)
 
 
 def _encode(basket: Hashable, item: Hashable, customer: Hashable, max_basket: int | None, partition: Any) -> Baskets:

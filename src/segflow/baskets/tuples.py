@@ -1,7 +1,7 @@
 """Write itemsets as sorted tuples of labels.
 
-On dense data this takes longer than the mining. Adding one label to a shorter tuple is the fastest way that Python has
-to make a new one, so each itemset is built from its *prefix*: the itemset without the label that sorts last.
+On dense data this takes about as long as the mining. Adding one label to a shorter tuple is faster than collecting all
+the labels, so each itemset is built from its *prefix*: the itemset without the label that sorts last.
 """
 
 from typing import NamedTuple

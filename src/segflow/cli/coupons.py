@@ -87,7 +87,7 @@ def coupons(
         raise InputError(
             "--budget, --max-prints and --anyway need --offers, a table of coupon, margin, discount and response."
         )
-    least_customers = "auto" if min_customers is None else min_customers or None
+    least_customers = _customer_threshold(min_customers)
     mining = MiningSettings(
         min_support, min_count, min_confidence, max_length, max_basket, least_customers, max_customer_share
     )
@@ -117,8 +117,8 @@ def coupons(
     files = CouponFiles(columns | {"name": None if products else name}, layout, options)
 
     with shared.waiting("Reading the baskets"):
-        catalog = None if products is None else files.products(products, name, level or assortment.catalog.level)
-        lines, assortment = files.baskets(file, assortment, catalog, is_history=book is None)
+        product_table = None if products is None else files.products(products, name, level or assortment.catalog.level)
+        lines, assortment = files.baskets(file, assortment, product_table, is_history=book is None)
         receipt_lines = lines if receipts is None else files.baskets(receipts, assortment)[0]
         offer_table = None if offers is None else files.offers(offers)
         printed_table = files.printed(printed) if printed else None
@@ -151,3 +151,10 @@ def coupons(
         without_tuples = campaign.coupons.drop(columns=["antecedents", "consequents"], errors="ignore")
         shared.write(out, [without_tuples])
     shared.report_and_print(campaign, as_json, report)
+
+
+def _customer_threshold(min_customers: int | None) -> int | str | None:
+    """Translate the option into the library's argument, in which None turns the checks off."""
+    if min_customers is None:
+        return "auto"
+    return None if min_customers == 0 else min_customers

@@ -91,7 +91,7 @@ def choose_coupons(
     """
     check_count("slots", slots, most=MAX_SLOTS)
     cap = RepeatCap.checked(max_repeats, printed)
-    lottery = None if holdout is None else Holdout(holdout, seed)
+    control_group = None if holdout is None else Holdout(holdout, seed)
     ranked = ranked_rules(qualifying_rules(rules, offers), rank_by)
     names = ItemNames(item_names(receipts, basket, item) | names_on(rules))
 
@@ -101,8 +101,8 @@ def choose_coupons(
     matches = stack_results(partitions, [part.table for part in parts], sort_by=["basket", "slot"])
 
     table = _with_rules(matches, ranked, names)
-    if lottery is not None:
-        table = withhold(table, lottery.rows(table))
+    if control_group is not None:
+        table = withhold(table, control_group.rows(table))
     receipt_count = sum(part.receipt_count for part in parts)
     covered_count = int((table["slot"] == 1).sum())
     table.attrs = {

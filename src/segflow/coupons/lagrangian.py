@@ -10,7 +10,6 @@ At any prices of zero or more, the optimum of this relaxation is an upper bound 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -135,14 +134,16 @@ def minimize_bound(
     has_limit = np.isfinite(np.append(problem.limits.budget, problem.limits.prints))
     if not has_limit.any():
         return evaluate(start)
-    best: list[Relaxation] = []  # one at a time, as each holds several numbers for each candidate
+    best: Relaxation | None = None
     mean_value = float(problem.value.mean())
     price_unit = mean_value / _row_norms(problem)  # scaled so that the bound curves about alike in every direction
 
     def scaled_bound_and_subgradient(scaled_prices: np.ndarray) -> tuple[float, np.ndarray]:
+        nonlocal best
         prices = scaled_prices * price_unit
         relaxation = evaluate(Prices(budget=float(prices[0]), prints=prices[1:]))
-        best[:] = [min([*best, relaxation], key=attrgetter("bound"))]
+        if best is None or relaxation.bound < best.bound:
+            best = relaxation
         slack = problem.slack(relaxation.plan)
         subgradient = np.where(has_limit, np.append(slack.budget, slack.prints), 0)
         return relaxation.bound / mean_value, subgradient * price_unit / mean_value
@@ -156,7 +157,8 @@ def minimize_bound(
         method="L-BFGS-B",
         options=_LBFGS_OPTIONS | {"maxfun": evaluations},
     )
-    return best[0]
+    assert best is not None  # the search evaluates its starting point
+    return best
 
 
 def _row_norms(problem: AllocationProblem) -> np.ndarray:

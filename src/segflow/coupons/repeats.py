@@ -52,10 +52,13 @@ class RepeatCap:
         people = receipts.people
         is_known = receipts.customers.notna()
         person_by_key = pd.Series(people[is_known], labels(map(customer_key, receipts.customers[is_known].tolist())))
-        rows = person_by_key[~person_by_key.index.duplicated()].reindex(self.customers, fill_value=-1).to_numpy()
+        person_by_key = person_by_key[~person_by_key.index.duplicated()]
+        rows = person_by_key.reindex(self.customers, fill_value=-1).to_numpy()
         codes, coupons = pd.factorize(self.coupons)
         columns = find_spelled(items, coupons)[codes]
 
-        counts = (rows >= 0) & (columns >= 0)
-        entries = np.ones(counts.sum(), np.int64), (rows[counts], columns[counts])
-        return Quota(self.most, people, sparse.csr_array(entries, shape=(people.max(initial=-1) + 1, len(items))))
+        is_relevant = (rows >= 0) & (columns >= 0)
+        rows, columns = rows[is_relevant], columns[is_relevant]
+        person_count = people.max(initial=-1) + 1
+        used = sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), shape=(person_count, len(items)))
+        return Quota(self.most, people, used)

@@ -108,7 +108,7 @@ class Terms:
         """Name the offers that none of the qualifying ``rules`` can lead to, and those that lose money."""
         offers = self._offer_of_each(rules)
         without_rule = self.coupons.delete(np.unique(offers[offers >= 0]))
-        if len(rules) and len(without_rule) == len(self.coupons) > 0:
+        if len(rules) and len(without_rule) == len(self.coupons):
             self._check_level(rules)
         notes: list[Note] = [OffersWithoutRule(tuple(without_rule))] if len(without_rule) else []
         at_a_loss = self.coupons[self.gain <= 0]
@@ -116,8 +116,6 @@ class Terms:
 
     def assumptions(self) -> str:
         """Say what the values and the costs rest on."""
-        if not len(self.coupons):
-            return ""
         return (
             "Assumed: a rule's confidence is the share of its customers who are inclined to buy the item. Of those, "
             f"{_percentages(self.response)} buy because of the coupon (response), and {_percentages(self.anyway)} of "

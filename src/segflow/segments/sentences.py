@@ -202,7 +202,7 @@ def _told_apart(first: float, second: float) -> tuple[str, str] | None:
 def _in_brackets(change: Change) -> str:
     if np.isnan(change.change):
         return ""
-    has_end_near_zero = min(abs(end) for end in change[3:]) < 0.005  # it would read as "-0%"
+    has_end_near_zero = min(abs(change.change_low), abs(change.change_high)) < 0.005  # it would read as "-0%"
     decimals = 1 if abs(change.change) < 0.02 or has_end_near_zero else 0
     middle, low, high = (f"{value:+,.{decimals}%}" for value in change[2:])
     return f" ({middle}; 95% interval {low} to {high})"
