@@ -22,12 +22,12 @@ class Call:
     def __init__(self, name: str, size: int) -> None:
         self.name = name
         self.arguments = ARGUMENTS[name](size)
-        self.options = {"budget": size / 50} if name == "allocate_coupons" else {}
+        self.keywords = {"budget": size / 50} if name == "allocate_coupons" else {}
 
-    def __call__(self) -> Any:
+    def __call__(self, **solving: Any) -> Any:
         if self.name == "Personas":
             return sf.Personas().fit(*self.arguments)
-        return getattr(sf, self.name)(*self.arguments, **self.options)
+        return getattr(sf, self.name)(*self.arguments, **self.keywords, **solving)
 
 
 def customers(size):

@@ -1,70 +1,102 @@
-"""Update the performance page.
+"""Write the performance page and its chart from saved runs. A later run's groups replace those of an earlier one."""
 
-Each generated block of the page stands between ``<!-- its title -->`` and ``<!-- end -->``. All else is left alone.
-"""
-
-import os
-import platform
-import re
+import argparse
+from collections import defaultdict
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
 
-from benchmarks.tables import Row, Table, by_table
+import jinja2
 
-MACHINE = "Machine"
-"""The title of the one block that is not a table."""
+from benchmarks import chart, names
+from benchmarks.saved_runs import Comparison, Family, Ratio, SavedCase, UnfitRun, families, latest_cases, read_runs
 
-_BLOCK = re.compile(r"<!-- (?P<title>(?!end )[^\n]+?) -->(?P<text>.*?)<!-- end -->", re.DOTALL)
-_PACKAGES = "pyomo highspy numpy scipy pandas pyarrow scikit-learn numba dask POT ortools kmodes pyfim mlxtend"
-
-
-def blocks(page: str) -> dict[str, str]:
-    """Return the text of each block, by title."""
-    return {match["title"]: match["text"].strip() for match in _BLOCK.finditer(page)}
+HERE = Path(__file__).resolve().parent
 
 
-def with_blocks(page: str, texts: dict[str, str]) -> str:
-    """Return the page with new text in the blocks of these titles."""
-
-    def rewrite(match: re.Match[str]) -> str:
-        title = match["title"]
-        if title not in texts:
-            return match[0]
-        return "\n\n".join(part for part in (f"<!-- {title} -->", texts[title], "<!-- end -->") if part)
-
-    return _BLOCK.sub(rewrite, page)
-
-
-def with_rows(page: str, rows: Sequence[Row]) -> str:
-    """Return the page with these rows updated or added. Every other row keeps its place and its cells."""
-    published = blocks(page)
-    texts = {}
-    for title, measured in by_table(rows).items():
-        table = Table.from_markdown(published.get(title, ""))
-        table.update(measured)
-        texts[title] = table.to_markdown()
-    return with_blocks(page, texts)
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.page", description=__doc__)
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="a file from --benchmark-json or -save")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=HERE.parent / "docs" / "performance.md",
+        help="the page; the chart goes beside it",
+    )
+    options = parser.parse_args(arguments)
+    try:
+        write_page(read_runs(options.runs), options.output)
+    except (UnfitRun, OSError) as error:
+        raise SystemExit(str(error)) from error
 
 
-def with_only_rows(page: str, rows: Sequence[Row]) -> str:
-    """Return the page with tables that hold these rows and no others."""
-    texts = {title: "" for title in blocks(page) if title != MACHINE}
-    for title, measured in by_table(rows).items():
-        texts[title] = Table.from_rows(measured).to_markdown()
-    return with_blocks(page, texts)
+def write_page(runs: Sequence[dict[str, Any]], path: Path) -> None:
+    cases = latest_cases(runs)
+    library = families(cases, names.LIBRARY, needed=[names.OURS, "POT"])
+    chart_path = path.with_suffix(".png")
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(HERE),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(our_time=our_time, duration=duration, ratio=ratio)
+    page = environment.get_template("performance.md.j2").render(
+        names=names,
+        setups=dict.fromkeys(map(describe_setup, runs)),
+        chart=chart_path.name,
+        library=library,
+        formulations=against_closed_form(families(cases, names.CLOSED_FORM, needed=[names.EMD_1D])),
+        section=lambda title: families(cases, title),
+    )
+    path.write_text(page, encoding="utf-8")
+    if library:
+        chart.draw(library, chart_path)
 
 
-def describe_machine() -> str:
-    """Name the processor, and the version of each library that a time depends on."""
-    installed = {package.name.lower(): package.version for package in metadata.distributions()}
-    versions = ", ".join(f"{name} {installed[name.lower()]}" for name in _PACKAGES.split() if name.lower() in installed)
-    hardware = f"{_processor()}, {os.cpu_count()} cores, {platform.system()}"
-    return f"{hardware}. Python {platform.python_version()}, {versions}."
+def against_closed_form(histograms: Sequence[Family]) -> list[Comparison]:
+    """Return a comparison for each contender, with the closed form's time over the contender's."""
+    ratios = defaultdict(list)
+    for case in (case for family in histograms for case in family.cases):
+        for contender, seconds in case.seconds.items():
+            ratios[contender].append(Ratio(case.seconds[names.EMD_1D] / seconds, case))
+    return [Comparison(contender, its_ratios) for contender, its_ratios in ratios.items()]
 
 
-def _processor() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    if cpuinfo.exists() and (model := re.search(r"model name\s*: (.+)", cpuinfo.read_text())):
-        return model[1].strip()
-    return platform.processor() or platform.machine()
+def describe_setup(run: dict[str, Any]) -> str:
+    """Name the machine, the versions, and any solver options that the run was given."""
+    machine, options = run["machine_info"], run["solver_options"]
+    processor = machine["cpu"].get("brand_raw", machine["machine"])
+    versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
+    text = f"{processor}, {machine['cpu']['count']} cores, {machine['system']}."
+    text += f" Python {machine['python_version']}, {versions}."
+    if options["method"] != "auto" or options["highs"]:
+        text += f" segflow ran with the method `{options['method']}` and the HiGHS options `{options['highs']}`."
+    return text
+
+
+def our_time(cases: Sequence[SavedCase]) -> str:
+    """Write the geometric mean of our times, and the largest peak of memory if one was measured."""
+    text = duration(geometric_mean(case.seconds[names.OURS] for case in cases))
+    peak = max(case.notes[names.OURS].get("peak_megabytes", 0) for case in cases)
+    return f"{text}, up to {peak:,.0f} MB" if peak > 0 else text
+
+
+def duration(seconds: float) -> str:
+    """Write a time to three significant digits, or in whole seconds from 100 up."""
+    milliseconds = seconds * 1000
+    if round(milliseconds) < 1000:
+        return f"{milliseconds:.3g} ms"
+    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"
+
+
+def ratio(value: float) -> str:
+    """Write a ratio to two significant digits, or as a whole number from 10 up."""
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+if __name__ == "__main__":
+    main()

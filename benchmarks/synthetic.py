@@ -16,6 +16,28 @@ def clouds(size, dimensions, shape):
     return x, y, a / a.sum(), b / b.sum()
 
 
+def histograms(shape, bins):
+    """Return two synthetic histograms on the same positions, as the arguments of ``sf.emd``."""
+    random = np.random.default_rng(bins)
+    x = np.linspace(0, 1, bins)
+    a, b = random.random((2, bins))
+    if shape == "smooth":
+        a = np.exp(-(((x - 0.4) / 0.2) ** 2))
+        b = np.exp(-(((x - 0.6) / 0.3) ** 2))
+    elif shape == "spiky":
+        a, b = random.pareto(0.5, (2, bins))
+    elif shape == "sparse":
+        a[random.permutation(bins) >= bins / 20] = 0
+        b[random.permutation(bins) >= bins / 20] = 0
+    elif shape == "tied":
+        x = random.integers(0, bins // 4, bins).astype(float)
+        a, b = random.integers(1, 3, (2, bins))
+    else:
+        x = 10 ** random.uniform(-6, 9, bins)
+        a, b = 10 ** random.uniform(-12, 0, (2, bins))
+    return x, x, a, b
+
+
 def segment(rows, seed, shift=0.0):
     """Ten lognormal columns and ten text columns. ``shift`` is added to the logarithm of ``x3``."""
     random = np.random.default_rng(seed)

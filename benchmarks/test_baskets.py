@@ -1,21 +1,26 @@
 """Itemsets and rules against pyfim, mlxtend and efficient-apriori."""
 
-from functools import partial
-from itertools import pairwise
+from functools import lru_cache, partial
+from itertools import count, pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import segflow as sf
-from benchmarks.oracles.baskets import as_counts, count_itemsets, purchases
+from benchmarks.case import contenders
+from benchmarks.names import CUSTOMERS, OURS
+from benchmarks.oracles.baskets import as_counts
 from benchmarks.peers import require
-from benchmarks.processes import fresh
 
 BY_PRODUCT = "Complete Journey by product"
 BY_PRODUCT_TYPE = "Complete Journey by product type"
+ON_TABLES = {f"pyfim/{algorithm}": algorithm for algorithm in ("eclat", "fpgrowth", "apriori")}
+ON_LISTS = {f"pyfim on its own lists/{algorithm}": algorithm for algorithm in ON_TABLES.values()}
+FOR_RULES = ["pyfim/eclat", "pyfim/fpgrowth"]
 
 
+@lru_cache(maxsize=1)
 def long_table(data, name):
     """Return a row for each purchase. Items are whole numbers, apart from product types, which are text."""
     if name not in (BY_PRODUCT, BY_PRODUCT_TYPE):
@@ -35,49 +40,59 @@ def as_lists(table):
     return [items[start:stop] for start, stop in pairwise(cuts)]
 
 
-def with_each(algorithms, call):
-    """Return ``call`` bound to each of these functions of pyfim, by name."""
-    return {name: partial(call, getattr(require("fim"), name)) for name in algorithms}
+def least_count(table, support):
+    """Return the fewest baskets that have this support. pyfim gets it as a count, which it cannot round."""
+    baskets = table["basket"].nunique()
+    return next(number for number in count(int(support * baskets)) if number / baskets >= support)
 
 
+def assert_same_itemsets(found, expected):
+    """Name a few of the differences only, because there can be half a million itemsets."""
+    differences = list(found.items() ^ expected.items())[:5]
+    assert not differences
+
+
+@contenders(*ON_TABLES, *ON_LISTS, OURS)
 @pytest.mark.parametrize(
     ("name", "support"),
     [
         ("retail", 0.00025),
         ("T10I4D100K", 0.00025),
         ("chess", 0.6),
-        ("chess", 0.62),
+        pytest.param("chess", 0.62, marks=pytest.mark.large),
         ("mushroom", 0.1),
         (BY_PRODUCT, 0.0002),
         (BY_PRODUCT_TYPE, 0.002),
     ],
 )
-def test_itemsets(race, data, name, support):
+def test_itemsets(case, data, name, support):
     table = long_table(data, name)
-    ours = race.ours("Itemsets", f"{name} at {support:g}", lambda: sf.frequent_itemsets(table, support))
-    baskets = as_lists(table)
+    baskets, min_count = as_lists(table), least_count(table, support)
 
     def lists_to_lists(algorithm, lists=baskets):
-        return algorithm(lists, supp=-ours.attrs["min_count"], report="a")  # a negative support is a count
+        return getattr(require("fim"), algorithm)(lists, supp=-min_count, report="a")  # a negative support is a count
 
     def table_to_table(algorithm):
         found = pd.DataFrame(lists_to_lists(algorithm, as_lists(table)), columns=["itemsets", "count"])
         return found.assign(support=found["count"] / len(baskets))
 
-    algorithms = ("apriori", "eclat", "fpgrowth")
-    best, their_table = race.fastest_peer("pyfim", with_each(algorithms, table_to_table))
-    best_on_lists, their_lists = race.fastest_peer("pyfim, its own lists", with_each(algorithms, lists_to_lists))
+    calls = {OURS: lambda: sf.frequent_itemsets(table, support)}
+    read = {OURS: lambda found: as_counts(found[found["support"] < 1])}  # pyfim leaves out what is in every basket
+    for contender, algorithm in ON_TABLES.items():
+        calls[contender] = partial(table_to_table, algorithm)
+        read[contender] = as_counts
+    for contender, algorithm in ON_LISTS.items():
+        calls[contender] = partial(lists_to_lists, algorithm)
+        read[contender] = lambda found: {frozenset(itemset): number for itemset, number in found}
 
-    expected = as_counts(ours[ours["support"] < 1])  # pyfim leaves out an item that is in every basket
-    assert as_counts(their_table) == expected
-    assert {frozenset(itemset): count for itemset, count in their_lists} == expected
-    assert ours["support"].min() >= support > (ours.attrs["min_count"] - 1) / len(baskets)
-    race.note("Its best", best if best == best_on_lists else f"{best}; {best_on_lists} on lists")
-    race.note("Itemsets", f"{len(ours):,}")
+    case.describe(CUSTOMERS, "Itemsets of the FIMI sets and Complete Journey (public)", f"{name} at {support:g}")
+    found = case.time_and_check(calls, read=read, assert_same=assert_same_itemsets)
+    case.note(itemsets=len(found))
 
 
 @pytest.mark.large
-def test_against_python_libraries(race, data):
+@contenders("mlxtend", "efficient-apriori", OURS)
+def test_against_python_libraries(case, data):
     mlxtend, efficient_apriori = require("mlxtend.frequent_patterns"), require("efficient_apriori")
     encoder = require("mlxtend.preprocessing").TransactionEncoder()
     table, support = long_table(data, BY_PRODUCT_TYPE), 0.002
@@ -85,15 +100,27 @@ def test_against_python_libraries(race, data):
     def with_mlxtend():
         return mlxtend.fpgrowth(pd.DataFrame(encoder.fit_transform(as_lists(table))), support)
 
+    def read_mlxtend(found):
+        itemsets = [[encoder.columns_[column] for column in columns] for columns in found["itemsets"]]
+        counts = (found["support"] * table["basket"].nunique()).round()
+        return as_counts(pd.DataFrame({"itemsets": itemsets, "count": counts}))
+
     def with_efficient_apriori():
         return efficient_apriori.itemsets_from_transactions(as_lists(table), support, max_length=20)[0]
 
-    case = f"{BY_PRODUCT_TYPE} at {support:g}"
-    ours = race.ours("Itemsets in Python", case, lambda: sf.frequent_itemsets(table, support))
-    theirs = race.peer("mlxtend fpgrowth", with_mlxtend)
-    levels = race.peer("efficient-apriori", with_efficient_apriori)
-    np.testing.assert_allclose(np.sort(theirs["support"]), np.sort(ours["support"]))
-    assert {frozenset(items): count for level in levels.values() for items, count in level.items()} == as_counts(ours)
+    def read_efficient_apriori(levels):
+        return {frozenset(items): number for level in levels.values() for items, number in level.items()}
+
+    case.describe(CUSTOMERS, f"Itemsets of {BY_PRODUCT_TYPE} (public)", f"support {support:g}")
+    case.time_and_check(
+        {
+            OURS: lambda: sf.frequent_itemsets(table, support),
+            "mlxtend": with_mlxtend,
+            "efficient-apriori": with_efficient_apriori,
+        },
+        read={OURS: as_counts, "mlxtend": read_mlxtend, "efficient-apriori": read_efficient_apriori},
+        assert_same=assert_same_itemsets,
+    )
 
 
 def measures_above(rules, confidence):
@@ -105,6 +132,7 @@ def measures_above(rules, confidence):
     return np.sort(clear[["count", "confidence", "lift"]].to_numpy(float), axis=0)
 
 
+@contenders(*FOR_RULES, OURS)
 @pytest.mark.parametrize(
     ("name", "support", "confidence"),
     [
@@ -116,38 +144,23 @@ def measures_above(rules, confidence):
         (BY_PRODUCT_TYPE, 0.002, 0.3),
     ],
 )
-def test_rules(race, data, name, support, confidence):
+def test_rules(case, data, name, support, confidence):
     table = long_table(data, name)
-    ours = race.ours(
-        "Rules",
-        f"{name} at {support:g}, confidence {confidence}",
-        lambda: sf.association_rules(table, support, min_confidence=confidence, max_consequents=1),
-    )
+    thresholds = {"supp": -least_count(table, support), "conf": 100 * confidence, "zmin": 2}
 
     def table_to_table(algorithm):
-        thresholds = {"supp": -ours.attrs["min_count"], "conf": 100 * confidence, "zmin": 2}
         # With the mode "o", the support is that of the whole rule, as ours is.
-        found = algorithm(as_lists(table), target="r", report="ascl", mode="o", **thresholds)
+        found = getattr(require("fim"), algorithm)(as_lists(table), target="r", report="ascl", mode="o", **thresholds)
         columns = ["consequent", "antecedents", "count", "support", "confidence", "lift"]
         return pd.DataFrame(found, columns=columns).sort_values("lift", ascending=False)
 
-    best, theirs = race.fastest_peer("pyfim", with_each(("eclat", "fpgrowth"), table_to_table))
-    assert ours["confidence"].min() >= confidence
-    np.testing.assert_allclose(measures_above(ours, confidence), measures_above(theirs, confidence), rtol=1e-9)
-    race.note("Its best", best)
-    race.note("Rules", f"{len(ours):,}")
+    calls = {OURS: lambda: sf.association_rules(table, support, min_confidence=confidence, max_consequents=1)}
+    for contender in FOR_RULES:
+        calls[contender] = partial(table_to_table, ON_TABLES[contender])
 
-
-def test_first_call(race, tmp_path):
-    lines, support = sf.datasets.invoice_lines(), 0.002
-    expected = count_itemsets(purchases(lines), min_support=support)
-    case = f"Synthetic retailer at {support}, warm"
-    warm = race.ours("The first call to the miner", case, lambda: sf.frequent_itemsets(lines, support))
-    assert as_counts(warm) == expected
-
-    setup = "import segflow as sf; lines = sf.datasets.invoice_lines()"
-    own_cache = {"NUMBA_CACHE_DIR": str(tmp_path)}  # empty for the first process, which fills it for the second
-    for column in ("First ever, with the compile", "First in a later process"):
-        run = fresh(setup, f"sf.frequent_itemsets(lines, {support})", keep="answer", variables=own_cache)
-        assert as_counts(run.kept) == expected
-        race.record(column, run.seconds)
+    family = "Rules of the FIMI sets and Complete Journey (public)"
+    case.describe(CUSTOMERS, family, f"{name} at {support:g}, confidence {confidence}")
+    rules = case.time_and_check(calls, read=dict.fromkeys(calls, partial(measures_above, confidence=confidence)))
+    case.note(rules=len(rules))
+    if case.is_ours:
+        assert rules["confidence"].min() >= confidence

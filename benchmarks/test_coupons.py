@@ -1,5 +1,6 @@
 """The choice of coupons with each of its options, and their allocation against bare HiGHS."""
 
+from functools import partial
 from operator import attrgetter
 
 import highspy
@@ -8,7 +9,9 @@ import pytest
 from scipy import sparse
 
 import segflow as sf
-from benchmarks import calls, synthetic
+from benchmarks import calls, checks, synthetic
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import CUSTOMERS, OURS
 from benchmarks.oracles.baskets import (
     as_rules,
     assert_best_coupons,
@@ -19,63 +22,90 @@ from benchmarks.oracles.baskets import (
 )
 
 MAX_GAP = 1e-3
+WITHOUT = f"{OURS} without the option"
+UNTIED = f"{OURS} without ties"
+WHOLE_LP = "bare HiGHS on the whole LP"
 
-both_sizes = pytest.mark.parametrize("size", [calls.SMALL, calls.LARGE])
+large = pytest.mark.large
+both_sizes = pytest.mark.parametrize("size", [calls.SMALL, pytest.param(calls.LARGE, marks=large)])
 
 
-def test_choose_coupons(race, data):
+@contenders(OURS)
+def test_choose_coupons(case, data):
     table = sf.read_baskets(data / "baskets/T10I4D100K.dat.gz").astype({"item": int})
     rules = sf.association_rules(table, 0.0005, max_consequents=1, min_lift=1.01).sample(100_000, random_state=0)
-    case = "`choose_coupons`: 100,000 receipts, 100,000 rules"
-    coupons = race.ours("Coupons", case, lambda: sf.choose_coupons(rules, table))
+    case.describe(CUSTOMERS, "Choosing coupons for the 100,000 receipts of T10I4D100K (public)", "100,000 rules")
+    coupons = case.time(lambda: sf.choose_coupons(rules, table))
     assert coupons.attrs["receipts"] == 100_000
     assert_best_coupons(coupons, "lift", as_rules(rules), sample_receipts(table, 100), attrgetter("lift"))
 
 
+def time_option(case, lines, call, **option):
+    """Time a call with one option, or without it if that is the contender, and return the answer."""
+    ((keyword, value),) = option.items()
+    name = f"`{call.func.__name__}({keyword}={value!r})`, {len(lines):,} lines"
+    case.describe(CUSTOMERS, "Options for coupons, on the synthetic retailer", name)
+    return case.time(partial(call, **option) if case.is_ours else call)
+
+
+@contenders(OURS, WITHOUT)
 @both_sizes
-def test_min_customers(race, size):
-    lines = calls.lines(size)
-    case = f'`association_rules(min_customers="auto")`, {len(lines):,} lines'
-    rules = race.ours("Options for coupons", case, lambda: sf.association_rules(lines, 0.002, min_customers="auto"))
-    race.also("Without the option", lambda: sf.association_rules(lines, 0.002))
+def test_min_customers(case, size):
+    lines, support = calls.lines(size), 0.002
+    rules = time_option(case, lines, partial(sf.association_rules, lines, support), min_customers="auto")
+    if not case.is_ours:
+        checks.association_rules(rules, lines, support)
+        return
     sample = rules.sample(200, random_state=0)
     itemsets = list(map(frozenset, sample["antecedents"] + sample["consequents"]))
     spread = customer_spread(purchases(lines), itemsets)
     np.testing.assert_allclose(sample[["customers", "top_customer_share"]], [spread[itemset] for itemset in itemsets])
 
 
-def time_choice(race, size, option, value):
-    """Return the coupons with an option, and without it."""
+def time_choice(case, size, **option):
+    """Return this contender's coupons, and those without the option, which are checked against every rule."""
     lines = calls.lines(size)
     rules = sf.association_rules(lines, 0.01, max_length=3)
-    case = f"`choose_coupons({option}={value})`, {len(lines):,} lines"
-    coupons = race.ours("Options for coupons", case, lambda: sf.choose_coupons(rules, lines, **{option: value}))
-    return coupons, race.also("Without the option", lambda: sf.choose_coupons(rules, lines))
+    choose = partial(sf.choose_coupons, rules, lines)
+    coupons = time_option(case, lines, choose, **option)
+    plain = choose() if case.is_ours else coupons
+    checks.choose_coupons(plain, rules, lines)
+    return coupons, plain
 
 
+def most_repeats(coupons):
+    return coupons.groupby(["customer", "coupon"]).size().max()
+
+
+@contenders(OURS, WITHOUT)
 @both_sizes
-def test_max_repeats(race, size):
-    capped, plain = time_choice(race, size, "max_repeats", 2)
-    assert capped.groupby(["customer", "coupon"]).size().max() == 2 < plain.groupby(["customer", "coupon"]).size().max()
+def test_max_repeats(case, size):
+    capped, plain = time_choice(case, size, max_repeats=2)
+    if case.is_ours:
+        assert most_repeats(capped) == 2 < most_repeats(plain)
 
 
+@contenders(OURS, WITHOUT)
 @both_sizes
-def test_holdout(race, size):
-    marked, plain = time_choice(race, size, "holdout", 0.2)
-    assert marked["coupon"].fillna(marked["withheld"]).tolist() == plain["coupon"].tolist()
-    lots = marked.groupby("customer")["holdout"].mean()
-    assert set(lots) == {0, 1}
-    assert lots.mean() == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / len(lots)))
+def test_holdout(case, size):
+    marked, plain = time_choice(case, size, holdout=0.2)
+    if case.is_ours:
+        assert marked["coupon"].fillna(marked["withheld"]).tolist() == plain["coupon"].tolist()
+        lots = marked.groupby("customer")["holdout"].mean()
+        assert set(lots) == {0, 1}
+        assert lots.mean() == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / len(lots)))
 
 
+@contenders(OURS, WITHOUT)
 @both_sizes
-def test_level(race, size):
+def test_level(case, size):
     lines = calls.lines(size)
     products = calls.products(lines)
-    case = f'`with_products(level="shelf")`, {len(lines):,} lines'
-    shelves = race.ours("Options for coupons", case, lambda: sf.with_products(lines, products, level="shelf"))
-    race.also("Without the option", lambda: sf.with_products(lines, products))
-    assert shelves["item"].tolist() == lines["item"].str[0].tolist()
+    named = time_option(case, lines, partial(sf.with_products, lines, products), level="shelf")
+    if case.is_ours:
+        assert named["item"].tolist() == lines["item"].str[0].tolist()
+    else:
+        checks.with_products(named, lines, products)
 
 
 def linear_relaxation(candidates, budget, max_prints):
@@ -104,39 +134,58 @@ def linear_relaxation(candidates, budget, max_prints):
     return -highs.getObjectiveValue()
 
 
-@pytest.mark.parametrize(
-    ("receipts", "budget"), [(2_000, 200), (140_000, 14_000), pytest.param(140_000, 28_000, marks=pytest.mark.large)]
-)
-def test_allocation(race, receipts, budget):
-    candidates, max_prints = synthetic.candidates(receipts), receipts // 100
-    case = f"`allocate_coupons`: {receipts:,} receipts, 5 candidates each, 200 capped offers, budget {budget:,}"
-    plan = race.ours("Coupons", case, lambda: sf.allocate_coupons(candidates, budget=budget, max_prints=max_prints))
+def assert_nearly_optimal(plan, candidates, budget, max_prints):
+    """The plan keeps its limits. By Lagrangian duality, any prices give a bound on what a plan can earn."""
     assert_feasible_allocation(plan, candidates, budget, max_prints)
-    assert plan.gap <= MAX_GAP
-
-    # The case is hard only if the budget and many of the caps bind.
-    assert plan.shadow_prices["budget"] > 0
-    assert (plan.shadow_prices > 0).sum() > 10
-
-    bound = race.peer("highspy, whole LP", lambda: linear_relaxation(candidates, budget, max_prints))
-    assert bound * (1 - MAX_GAP) <= plan.value <= bound * (1 + 1e-7)
-    race.note("Gap", f"{plan.gap:.3%}")
-
-
-@pytest.mark.parametrize(("budget", "max_prints"), [(40_000, 600), (55_000, 450)])
-def test_allocation_under_ties(race, budget, max_prints):
-    tied, untied = (synthetic.tied_candidates(100_000, noise) for noise in (0, 0.3))
-    limits = {"budget": budget, "max_prints": max_prints}
-    case = f"100,000 receipts, 8 of 200 offers each, budget {budget:,}, {max_prints} prints"
-    plan = race.ours("Allocation under ties", case, lambda: sf.allocate_coupons(tied, **limits))
-    race.also("Without ties", lambda: sf.allocate_coupons(untied, **limits))
-    assert_feasible_allocation(plan, tied, budget, max_prints)
-
-    # By Lagrangian duality, any prices give a bound on what a plan can earn.
-    budget_price, print_prices = plan.shadow_prices["budget"], plan.coupons["shadow_price"]
-    net_values = tied["value"] - budget_price * tied["cost"] - tied["coupon"].map(print_prices)
-    earned = net_values.clip(lower=0).groupby(tied["basket"]).max().sum()
+    budget_price = max(plan.shadow_prices["budget"], 0)
+    print_prices = plan.coupons["shadow_price"].clip(lower=0)
+    net_values = (
+        candidates["value"] - budget_price * candidates["cost"] - candidates["coupon"].map(print_prices).fillna(0)
+    )
+    earned = net_values.clip(lower=0).groupby(candidates["basket"]).max().sum()
     bound = earned + budget_price * budget + print_prices.sum() * max_prints
     assert plan.value >= bound * (1 - MAX_GAP)
-    assert min(budget_price, print_prices.max()) > 0
-    race.note("Gap", f"{plan.gap:.3%}")
+
+
+@contenders(OURS, WHOLE_LP)
+@pytest.mark.parametrize(
+    ("receipts", "budget"),
+    [(2_000, 200), pytest.param(140_000, 14_000, marks=large), pytest.param(140_000, 28_000, marks=large)],
+)
+def test_allocation(case, options, receipts, budget):
+    candidates = synthetic.candidates(receipts)
+    limits = {"budget": budget, "max_prints": receipts // 100}
+
+    def prove(plan):
+        assert_nearly_optimal(plan, candidates, **limits)
+        # The case is hard only if the budget and many of the caps bind.
+        assert plan.shadow_prices["budget"] > 0
+        assert (plan.shadow_prices > 0).sum() > 10
+        case.note(gap=plan.gap)
+
+    family = "Allocating 200 capped offers, with 5 candidates a receipt"
+    case.describe(CUSTOMERS, family, f"{receipts:,} receipts, budget {budget:,}")
+    case.time_and_check(
+        {
+            OURS: lambda: sf.allocate_coupons(candidates, **limits, options=options),
+            WHOLE_LP: lambda: linear_relaxation(candidates, **limits),
+        },
+        read={OURS: attrgetter("value")},
+        assert_same=partial(assert_close, rtol=MAX_GAP),
+        prove=prove,
+    )
+
+
+@contenders(OURS, UNTIED)
+@pytest.mark.parametrize(("budget", "max_prints"), [(40_000, 600), (55_000, 450)])
+def test_allocation_under_ties(case, options, budget, max_prints):
+    candidates = synthetic.tied_candidates(100_000, noise=0 if case.is_ours else 0.3)
+    limits = {"budget": budget, "max_prints": max_prints}
+    family = "Allocating offers of tied values and costs to 100,000 receipts"
+    case.describe(CUSTOMERS, family, f"budget {budget:,}, {max_prints} prints")
+    plan = case.time(lambda: sf.allocate_coupons(candidates, **limits, options=options))
+    case.note(gap=plan.gap)
+    assert_nearly_optimal(plan, candidates, **limits)
+    if case.is_ours:  # the case is hard only if the budget and a cap bind
+        assert plan.shadow_prices["budget"] > 0
+        assert plan.coupons["shadow_price"].max() > 0

@@ -9,12 +9,38 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import segflow as sf
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import CUSTOMERS, OURS
 from benchmarks.processes import fresh
 from benchmarks.synthetic import segment, shifted_sides
 
 large = pytest.mark.large
+MAX_IMBALANCE = 0.02  # standard deviations, the default tolerance of sf.match
 
 
+def time_match(case, a, b, reuse, options):
+    found = case.time(lambda: sf.match(a, b, list(a), reuse=reuse, options=options))
+    difference = a.drop(index=found.unmatched).mean() - found.weights @ b / found.weights.sum()
+    imbalance = (difference / np.sqrt((a.var(ddof=0) + b.var(ddof=0)) / 2)).abs().max()
+    assert imbalance <= MAX_IMBALANCE + 1e-6
+
+    imports = "from segflow import SolverOptions, match; from benchmarks.synthetic import shifted_sides"
+    setup = f"{imports}; a, b = shifted_sides({len(a)}, {len(b)}, {a.shape[1]})"
+    run = fresh(setup, f"match(a, b, list(a), reuse={reuse}, options={options!r})")
+    case.note(imbalance=imbalance, unmatched=len(found.unmatched), peak_megabytes=run.peak_memory)
+
+
+def time_assignment(case, a, b):
+    """SciPy solves another problem than ``sf.match`` does, so ``sf.transport`` checks its answer."""
+    _, partners = case.time(lambda: linear_sum_assignment(cdist(a, b)))
+    assert len(set(partners)) == len(a)
+    distances = np.linalg.norm(a.to_numpy() - b.to_numpy()[partners], axis=1)
+    least = sf.transport(np.ones(len(a)), np.ones(len(b)), cdist(a, b), balance="shortage").cost
+    assert_close(distances.sum(), least)
+    case.note(imbalance=(a.mean() - b.iloc[partners].mean()).abs().max())
+
+
+@contenders(OURS, "SciPy assignment")
 @pytest.mark.parametrize(
     ("rows", "others", "columns", "reuse"),
     [
@@ -24,20 +50,14 @@ large = pytest.mark.large
         pytest.param(2_000, 2_000, 3, 1, marks=large),
     ],
 )
-def test_match(race, rows, others, columns, reuse):
+def test_match(case, options, rows, others, columns, reuse):
     a, b = shifted_sides(rows, others, columns)
-    case = f"{rows:,} rows against {others:,}, {columns} columns" + (", each used once" if reuse else "")
-    found = race.ours("Matching", case, lambda: sf.match(a, b, list(a), reuse=reuse))
-    difference = a.drop(index=found.unmatched).mean() - found.weights @ b / found.weights.sum()
-    imbalance = (difference / np.sqrt((a.var(ddof=0) + b.var(ddof=0)) / 2)).abs().max()
-    assert imbalance <= 0.02 + 1e-6
-
-    _, partners = race.peer("cdist and linear_sum_assignment", lambda: linear_sum_assignment(cdist(a, b)))
-    race.note("Largest imbalance", f"{imbalance:.3f} against {(a.mean() - b.iloc[partners].mean()).abs().max():.3f}")
-    race.note("Unmatched", f"{len(found.unmatched):,}")
-    imports = "from segflow import match; from benchmarks.synthetic import shifted_sides"
-    setup = f"{imports}; a, b = shifted_sides({rows}, {others}, {columns})"
-    race.note("Peak memory", f"{fresh(setup, f'match(a, b, list(a), reuse={reuse})').peak_memory:.0f} MB")
+    name = f"{rows:,} rows among {others:,}, {columns} columns" + (", each used once" if reuse else "")
+    case.describe(CUSTOMERS, "Matching a Gaussian segment to its baseline", name)
+    if case.is_ours:
+        time_match(case, a, b, reuse, options)
+    else:
+        time_assignment(case, a, b)
 
 
 def beam_search(pysubgroup, table):
@@ -52,18 +72,21 @@ def beam_search(pysubgroup, table):
         return pysubgroup.BeamSearch().execute(task)
 
 
+@contenders(OURS, "pysubgroup")
 @pytest.mark.parametrize("rows", [5_000, 100_000])
-def test_pockets(race, rows):
-    pysubgroup = pytest.importorskip(
-        "pysubgroup", reason="install it with: pip install statsmodels && pip install --no-deps pysubgroup"
-    )
+def test_pockets(case, rows):
     table = segment(rows, seed=0)
     is_planted = (table["c0"] == "level 0") & (table["x3"] < table["x3"].quantile(0.2))
     table["left"] = np.random.default_rng(1).random(rows) < np.where(is_planted, 0.6, 0.1)
-    found = race.ours("Pockets", f"{rows:,} rows, 20 columns", lambda: sf.pockets(table, "left", True))
-    assert is_planted[table.query(found["query"][0]).index].mean() > 0.9
-
-    # pysubgroup compares text slowly, so it gets the categories as ready-made integer codes.
-    coded = table.assign(**{name: pd.factorize(cells)[0] for name, cells in table.filter(like="c").items()})
-    theirs = race.peer("pysubgroup", lambda: beam_search(pysubgroup, coded))
-    assert is_planted[theirs.results[0][1].covers(coded)].mean() > 0.9
+    case.describe(CUSTOMERS, "Finding a planted pocket among 20 columns", f"{rows:,} rows")
+    if case.is_ours:
+        found = case.time(lambda: sf.pockets(table, "left", True))
+        in_best = table.query(found["query"][0]).index
+    else:
+        advice = "install it with: pip install statsmodels && pip install --no-deps pysubgroup"
+        pysubgroup = pytest.importorskip("pysubgroup", reason=advice)
+        # pysubgroup compares text slowly, so it gets the categories as ready-made integer codes.
+        coded = table.assign(**{name: pd.factorize(cells)[0] for name, cells in table.filter(like="c").items()})
+        found = case.time(lambda: beam_search(pysubgroup, coded))
+        in_best = found.results[0][1].covers(coded)
+    assert is_planted[in_best].mean() > 0.9

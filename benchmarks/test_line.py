@@ -1,4 +1,6 @@
-"""One dimension: every formulation against the closed form, SciPy and the textbook model."""
+"""One dimension: ``sf.emd`` against the textbook model, and ``sf.emd_1d`` against SciPy."""
+
+from functools import partial
 
 import numpy as np
 import pyomo.environ as pyo
@@ -6,62 +8,9 @@ import pytest
 from scipy.stats import wasserstein_distance
 
 import segflow as sf
-from benchmarks.tables import duration
-from tests.oracles import exact_emd_1d
-
-MOST_BINS = {"line": 100_000, "columns": 2_000, "transportation": 200}
-STAGES = {"Build": "build", "Hand-off": "handoff", "Solve": "solve"}
-
-
-def formulation_cases():
-    """Yield smooth histograms of every size that a formulation takes, and awkward ones of two sizes."""
-    for formulation, most in MOST_BINS.items():
-        for bins in (5, 20, 200, 2_000, 20_000, 100_000):
-            if bins <= most:
-                yield formulation, "smooth", bins
-        for shape in ("spiky", "sparse", "tied", "badly scaled"):
-            for bins in sorted({200, most}):
-                yield formulation, shape, bins
-
-
-def histograms(shape, bins):
-    """Return two synthetic histograms on the same positions, as the arguments of ``sf.emd``."""
-    random = np.random.default_rng(bins)
-    x = np.linspace(0, 1, bins)
-    a, b = random.random((2, bins))
-    if shape == "smooth":
-        a = np.exp(-(((x - 0.4) / 0.2) ** 2))
-        b = np.exp(-(((x - 0.6) / 0.3) ** 2))
-    elif shape == "spiky":
-        a, b = random.pareto(0.5, (2, bins))
-    elif shape == "sparse":
-        a[random.permutation(bins) >= bins / 20] = 0
-        b[random.permutation(bins) >= bins / 20] = 0
-    elif shape == "tied":
-        x = random.integers(0, bins // 4, bins).astype(float)
-        a, b = random.integers(1, 3, (2, bins))
-    else:
-        x = 10 ** random.uniform(-6, 9, bins)
-        a, b = 10 ** random.uniform(-12, 0, (2, bins))
-    return x, x, a, b
-
-
-@pytest.mark.parametrize(("formulation", "shape", "bins"), list(formulation_cases()))
-def test_formulation(race, formulation, shape, bins):
-    problem = histograms(shape, bins)
-    case = f"{formulation}, {shape}, {bins:,}"
-    result = race.ours("One dimension", case, lambda: sf.emd(*problem, formulation=formulation))
-    closed_form = race.peer("sf.emd_1d", lambda: sf.emd_1d(*problem))
-    with_scipy = race.peer("SciPy", lambda: wasserstein_distance(*problem))
-
-    truth = exact_emd_1d(*problem) if shape == "badly scaled" else closed_form
-    error = abs(result.cost - truth) / truth
-    assert error <= 1e-9
-    assert closed_form == pytest.approx(truth, rel=1e-9)
-    assert with_scipy == pytest.approx(truth, rel=1e-9)
-    race.note("Error", f"{error:.0e}")
-    for column, stage in STAGES.items():
-        race.note(column, duration(result.stats.seconds[stage]))
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import OURS, TRANSPORT
+from benchmarks.synthetic import histograms
 
 
 def textbook_emd(x, y, a, b):
@@ -78,18 +27,23 @@ def textbook_emd(x, y, a, b):
     return pyo.value(model.cost)
 
 
+@contenders("textbook Pyomo", OURS)
 @pytest.mark.parametrize("bins", [10, 200])
-def test_against_the_textbook_model(race, bins):
+def test_smooth_histograms(case, options, bins):
     problem = histograms("smooth", bins)
-    result = race.ours("The textbook model", f"{bins} bins", lambda: sf.emd(*problem))
-    assert race.peer("Dense Pyomo model", lambda: textbook_emd(*problem)) == pytest.approx(result.cost, rel=1e-6)
+    case.describe(TRANSPORT, "Smooth histograms on a line", f"{bins} bins")
+    case.time_and_check(
+        {OURS: lambda: sf.emd(*problem, options=options).cost, "textbook Pyomo": lambda: textbook_emd(*problem)},
+        assert_same=partial(assert_close, rtol=1e-6),  # the textbook model keeps HiGHS's default tolerances
+    )
 
 
+@contenders("SciPy", OURS)
 @pytest.mark.parametrize(("size", "kind"), [(100, "values"), (10**6, "values"), (10**6, "weighted values")])
-def test_closed_form(race, size, kind):
+def test_emd_1d(case, size, kind):
     random = np.random.default_rng(0)
     problem = list(random.normal(size=(2, size)))
     if kind == "weighted values":
         problem.extend(random.random((2, size)))
-    ours = race.ours("The closed form", f"{size:,} {kind} a side", lambda: sf.emd_1d(*problem))
-    assert race.peer("SciPy", lambda: wasserstein_distance(*problem)) == pytest.approx(ours, rel=1e-9)
+    case.describe(TRANSPORT, "`sf.emd_1d` on 100 or a million Gaussian values", f"{size:,} {kind}")
+    case.time_and_check({OURS: lambda: sf.emd_1d(*problem), "SciPy": lambda: wasserstein_distance(*problem)})

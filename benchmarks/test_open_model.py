@@ -1,11 +1,16 @@
 """Solving a changed model again and again, against Pyomo's own interfaces to HiGHS."""
 
+from functools import partial
+
 import numpy as np
 import pyomo.environ as pyo
 import pytest
 
 import segflow as sf
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import OURS, TRANSPORT
 
+large = pytest.mark.large
 SIDE, VALUES = 200, 30
 
 
@@ -25,8 +30,11 @@ def model_and_values(swept):
     return model, model.budget, np.linspace(100, 20, VALUES)
 
 
-@pytest.mark.parametrize("swept", ["one demand", "a budget on all arcs", "one cost"])
-def test_sweep(race, swept):
+@contenders("Pyomo/highs", "Pyomo/appsi_highs", OURS)
+@pytest.mark.parametrize(
+    "swept", ["a budget on all arcs", pytest.param("one demand", marks=large), pytest.param("one cost", marks=large)]
+)
+def test_sweep(case, options, swept):
     model, parameter, values = model_and_values(swept)
 
     def with_pyomo(interface):
@@ -37,9 +45,12 @@ def test_sweep(race, swept):
             objectives.append(pyo.value(model.total_cost))
         return objectives
 
-    case = f"{VALUES} values of {swept}, {SIDE} x {SIDE}"
-    ours = race.ours("Sweeps", case, lambda: sf.sweep(model, parameter, values))
-    interfaces = {name: lambda name=name: with_pyomo(name) for name in ("highs", "appsi_highs")}
-    best, theirs = race.fastest_peer("Pyomo, solver reused", interfaces)
-    race.note("Its best", best)
-    np.testing.assert_allclose(ours["objective"], theirs, rtol=1e-6)
+    case.describe(TRANSPORT, f"A sweep over {VALUES} values in a random model of {SIDE} x {SIDE}", swept)
+    case.time_and_check(
+        {
+            OURS: lambda: sf.sweep(model, parameter, values, options=options)["objective"],
+            "Pyomo/highs": lambda: with_pyomo("highs"),
+            "Pyomo/appsi_highs": lambda: with_pyomo("appsi_highs"),
+        },
+        assert_same=partial(assert_close, rtol=1e-6),  # Pyomo keeps HiGHS's default tolerances
+    )

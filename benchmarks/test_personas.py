@@ -5,6 +5,8 @@ import pytest
 from sklearn.cluster import KMeans
 
 import segflow as sf
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import CHOICE_OF_K, CUSTOMERS, OURS
 from benchmarks.oracles.personas import assert_inertia, encode, split_columns
 from benchmarks.peers import require
 from benchmarks.processes import fresh
@@ -12,6 +14,7 @@ from benchmarks.synthetic import overlapping_groups
 from tests.personas.synthetic import separated, structureless
 
 large = pytest.mark.large
+SWEEP = "KMeans for k = 2 to 14"
 CUSTOMER_TABLES = ["bank", "hillstrom", "marketing_campaign", "Telco-Customer-Churn", "wholesale"]
 IDENTIFIERS = ["ID", "customerID"]
 CODED_CATEGORIES = ["Region"]  # of the wholesale table, where it holds numbers
@@ -27,82 +30,116 @@ def attributes(table):
     return table.drop(columns=IDENTIFIERS, errors="ignore")
 
 
-def kmeans_inertia(matrix, k):
-    return KMeans(k, n_init=10, random_state=0).fit(matrix).inertia_
+def kmeans(matrix, k):
+    return KMeans(k, n_init=10, random_state=0).fit(matrix)
 
 
-def against_the_sweep(race, case, table):
-    model = race.ours("Personas", case, lambda: sf.Personas().fit(table))
-    matrix = encode(attributes(table))
+def excess_inertia(model, matrix):
+    """Check a fit's inertia against its labels, and return the share by which it exceeds scikit-learn's."""
     assert_inertia(model, matrix)
-    inertias = race.peer("KMeans sweep", lambda: {k: kmeans_inertia(matrix, k) for k in range(2, 15)})
-    excess = model.inertia_ / inertias[model.k_] - 1
+    return model.inertia_ / kmeans(matrix, model.k_).inertia_ - 1
+
+
+def time_fit(case, table, k="auto"):
+    model = case.time(lambda: sf.Personas(k).fit(table))
+    excess = excess_inertia(model, encode(attributes(table)))
+    case.note(k=int(model.k_), excess_inertia=excess)
     assert excess < MAX_EXCESS_INERTIA
-    race.note("k", model.k_)
-    race.note("Inertia over the sweep's", f"{excess:+.3%}")
 
 
-@pytest.mark.parametrize("rows", [50_000, pytest.param(1_000_000, marks=large)])
-def test_automatic_fit(race, rows):
-    against_the_sweep(race, f"{rows:,} rows, 20 columns, automatic", overlapping_groups(rows))
-    setup = f"import segflow as sf; from benchmarks import synthetic; table = synthetic.overlapping_groups({rows})"
-    race.note("Peak memory", f"{fresh(setup, 'sf.Personas().fit(table)').peak_memory:,.0f} MB")
-
-
-def test_small_automatic_fit(race, data):
-    against_the_sweep(race, "marketing_campaign, automatic", read_customers(data, "marketing_campaign"))
-
-
-def test_against_kprototypes(race, data):
-    kprototypes = require("kmodes.kprototypes")
-    table = read_customers(data, "marketing_campaign")
-    model = race.ours("Personas", "marketing_campaign, k=5", lambda: sf.Personas(5).fit(table))
-
-    # k-prototypes minimizes another objective, so it is k-means that checks our answer.
+def time_sweep(case, table):
+    """The peer gets a matrix that is already encoded. Each of its fits must have the inertia of its own labels."""
     matrix = encode(attributes(table))
-    assert_inertia(model, matrix)
-    assert model.inertia_ / kmeans_inertia(matrix, 5) - 1 < MAX_EXCESS_INERTIA
+    for fit in case.time(lambda: [kmeans(matrix, k) for k in range(2, 15)]):
+        assert len(np.unique(fit.labels_)) == fit.n_clusters
+        assert_close(fit.inertia_, np.sum((matrix - fit.cluster_centers_[fit.labels_]) ** 2), rtol=1e-6)
 
-    # kmodes gets the same columns, as the same kinds, with the numbers already scaled and filled in.
+
+def time_kprototypes(case, table, k):
+    """kmodes gets the same columns, as the same kinds, with the numbers already scaled and filled in."""
     numbers, categories = split_columns(attributes(table))
     columns = np.hstack([numbers, categories])
     categorical = list(range(numbers.shape[1], columns.shape[1]))
-    peer = kprototypes.KPrototypes(5, n_init=10, random_state=0)
-    race.peer("KPrototypes", lambda: peer.fit(columns, categorical=categorical))
+    peer = require("kmodes.kprototypes").KPrototypes(k, n_init=10, random_state=0)
+    case.time(lambda: peer.fit(columns, categorical=categorical))
+
+    # It minimizes another objective than ours, so that objective is worked out again from its labels.
+    differences = columns - peer.cluster_centroids_[peer.labels_]
+    squares = np.sum(np.delete(differences, categorical, axis=1) ** 2)
+    mismatches = np.count_nonzero(differences[:, categorical])
+    assert_close(peer.cost_, squares + peer.gamma * mismatches, rtol=1e-6)
 
 
-def fit_each(race, case, tables):
-    return race.ours("Choice of k", case, lambda: [sf.Personas().fit(table) for table in tables])
+@large
+@contenders(OURS, SWEEP)
+@pytest.mark.parametrize("rows", [50_000, 1_000_000])
+def test_automatic_fit(case, rows):
+    case.describe(CUSTOMERS, "Personas of six overlapping groups in 20 columns, k automatic", f"{rows:,} rows")
+    if not case.is_ours:
+        time_sweep(case, overlapping_groups(rows))
+        return
+    time_fit(case, overlapping_groups(rows))
+    setup = f"import segflow as sf; from benchmarks import synthetic; table = synthetic.overlapping_groups({rows})"
+    case.note(peak_megabytes=fresh(setup, "sf.Personas().fit(table)").peak_memory)
 
 
-def tally(race, outcomes, needed):
+@contenders(OURS, SWEEP)
+def test_small_automatic_fit(case, data):
+    table = read_customers(data, "marketing_campaign")
+    case.describe(CUSTOMERS, "Personas of marketing_campaign (public)", "k automatic")
+    if case.is_ours:
+        time_fit(case, table)
+    else:
+        time_sweep(case, table)
+
+
+@large
+@contenders(OURS, "KPrototypes")
+def test_fit_with_given_k(case, data):
+    table, k = read_customers(data, "marketing_campaign"), 5
+    case.describe(CUSTOMERS, "Personas of marketing_campaign (public)", f"k = {k}")
+    if case.is_ours:
+        time_fit(case, table, k)
+    else:
+        time_kprototypes(case, table, k)
+
+
+def fit_each(case, tables):
+    return case.time(lambda: [sf.Personas().fit(table) for table in tables])
+
+
+def tally(case, outcomes, needed):
     """Record how many trials came out right, and fail if they are too few."""
-    race.note("Result", f"{sum(outcomes)} of {len(outcomes)}")
+    case.note(result=f"{sum(outcomes)} of {len(outcomes)}")
     assert sum(outcomes) >= needed, outcomes
 
 
 @large
-def test_separated_tables(race):
+@contenders(OURS)
+def test_separated_tables(case):
     trials = [(k, mixed) for k in range(2, 15) for mixed in (False, True)]
-    tables = [separated(k, 101 if mixed else 100, mixed)[0] for k, mixed in trials]
-    models = fit_each(race, "Separated synthetic groups, k = 2 to 14: exactly right", tables)
-    tally(race, [model.k_ == k for model, (k, _) in zip(models, trials, strict=True)], needed=24)
+    case.describe(CHOICE_OF_K, "Separated synthetic groups, k = 2 to 14", "k is exactly right")
+    models = fit_each(case, [separated(k, 101 if mixed else 100, mixed)[0] for k, mixed in trials])
+    tally(case, [model.k_ == k for model, (k, _) in zip(models, trials, strict=True)], needed=24)
 
 
 @large
-def test_structureless_tables(race):
+@contenders(OURS)
+def test_structureless_tables(case):
     kinds = ("gaussian", "lognormal", "cube", "categories")
-    tables = [structureless(kind, seed) for kind in kinds for seed in range(100, 110)]
-    models = fit_each(race, "Synthetic tables without groups: not called natural", tables)
-    tally(race, [model.verdict_ != "natural" for model in models], needed=37)
+    case.describe(CHOICE_OF_K, "Synthetic tables without groups", "the groups are not called natural")
+    models = fit_each(case, [structureless(kind, seed) for kind in kinds for seed in range(100, 110)])
+    tally(case, [model.verdict_ != "natural" for model in models], needed=37)
 
 
 @large
-def test_labelled_sets(race, data):
+@contenders(OURS)
+def test_labelled_sets(case, data):
     tables = [sf.read_table(path) for path in sorted((data / "clusters").glob("*.csv"))]
     labels = [table.pop("label") for table in tables]
-    models = fit_each(race, "Labelled public sets: exactly right", tables)
-    tally(race, [model.k_ == label.nunique() for model, label in zip(models, labels, strict=True)], needed=6)
+    case.describe(CHOICE_OF_K, "Labelled public sets", "k is exactly right")
+    models = fit_each(case, tables)
+    tally(case, [model.k_ == label.nunique() for model, label in zip(models, labels, strict=True)], needed=6)
 
 
 def share_kept_by_update(table, k):
@@ -114,23 +151,24 @@ def share_kept_by_update(table, k):
 
 
 @large
-def test_customer_tables(race, data):
+@contenders(OURS)
+def test_customer_tables(case, data):
     tables = {name: read_customers(data, name) for name in CUSTOMER_TABLES}
 
     def fit_and_update():
         fits = {name: [sf.Personas(random_state=seed).fit(tables[name]) for seed in range(3)] for name in tables}
         return fits, [share_kept_by_update(tables[name], fits[name][0].k_) for name in tables]
 
-    fits, kept = race.ours("Choice of k", "Public customer tables: three seeds agree", fit_and_update)
-    tally(race, [len({model.k_ for model in models}) == 1 for models in fits.values()], needed=4)
+    case.describe(CHOICE_OF_K, "Public customer tables", "three seeds agree on k")
+    fits, kept = case.time(fit_and_update)
+    tally(case, [len({model.k_ for model in models}) == 1 for models in fits.values()], needed=4)
 
     # These tables have no true k, but each fit can be held against scikit-learn's for the same k.
     for name, models in fits.items():
         matrix = encode(attributes(tables[name]), coded=CODED_CATEGORIES)
-        assert_inertia(models[0], matrix)
-        assert models[0].inertia_ / kmeans_inertia(matrix, models[0].k_) - 1 < MAX_EXCESS_WITHOUT_GROUPS
+        assert excess_inertia(models[0], matrix) < MAX_EXCESS_WITHOUT_GROUPS
 
     smallest = min(model.profiles_["share"].min() for models in fits.values() for model in models)
+    case.note(smallest_persona=smallest, least_kept_by_update=min(kept))
     assert smallest >= 0.01
     assert min(kept) >= 0.95
-    race.note("Also", f"smallest persona {smallest:.1%}; after 5% more rows and `update`, {min(kept):.1%} or more stay")

@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 import segflow as sf
+from benchmarks.case import contenders
+from benchmarks.names import BEYOND_MEMORY, OURS
 from benchmarks.peers import require
 from benchmarks.synthetic import segment
 
@@ -47,19 +49,20 @@ def parquet_files(folder, count):
 
 
 @pytest.mark.large
+@contenders(OURS)
 @pytest.mark.parametrize("count", [10, 30, 100])
-def test_compare_from_parquet(race, folder, count):
+def test_compare_from_parquet(case, options, folder, count):
     dd, distributed = require("dask.dataframe"), require("distributed")
     files, rows = parquet_files(folder, count), count * ROWS_IN_A_FILE
+    case.describe(BEYOND_MEMORY, "Synthetic Parquet files of 10 columns", f"{rows:,} rows")
     with distributed.LocalCluster(**WORKERS) as cluster, distributed.Client(cluster) as client:
         sf.compare_groups(dd.read_parquet(files[:4]), "group")  # the workers' imports are not the subject
         workers = set(client.run(os.getpid).values())
         table = dd.read_parquet(files)
-        result = race.ours("Beyond memory", f"{rows:,} rows, 10 columns", lambda: sf.compare_groups(table, "group"))
+        result = case.time(lambda: sf.compare_groups(table, "group", options=options))
         assert set(client.run(os.getpid).values()) == workers, "A worker was restarted."
 
     attributes = result["a"].attributes
     assert result["a"].sizes == (rows // 2, rows // 2)
     assert list(attributes.index[attributes["label"] != "not different"]) == ["x3"]
     assert attributes.loc["x3", "emd"] == pytest.approx(TRUE_EMD, rel=0.03)  # the bins hide about 2% of it
-    race.note("For each million rows", f"{race.row.seconds / rows * 1e6:.2f} s")

@@ -1,6 +1,6 @@
 """Transport problems of special shapes: lopsided, sorted, small and many. Each time is for the whole call."""
 
-from time import perf_counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,72 +8,113 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import segflow as sf
+from benchmarks import instances
 from benchmarks.bare_highs import balance_rows, solve_bare
-from benchmarks.peers import require
-from benchmarks.processes import fresh
-from benchmarks.test_transport import UNCAPPED, assert_agree
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import OURS, TRANSPORT
+from benchmarks.peers import pot_on_costs, pot_partial
 
-TABLE = "Special shapes"
+SERVED_SHARE = 0.8
+PLACES = {"gaussian": "Gaussian", "towns": "at towns of the United States (public)"}
 
 
-@pytest.mark.parametrize("customers", [20_000, pytest.param(200_000, marks=pytest.mark.large)])
-def test_customers_to_stores(race, customers):
-    ot = require("ot")
+def time_serving_everyone(case, capacity, cost, options):
+    """Each customer has one unit. POT gets the stores' spare capacity as a dummy customer."""
+    ones = np.ones(len(cost))
+
+    def with_a_dummy_node():
+        supply = np.append(ones, capacity.sum() - ones.sum())
+        return pot_on_costs(supply, capacity, np.vstack([cost, np.zeros(len(capacity))]))
+
+    def with_segflow():
+        return sf.transport(ones, capacity, cost, balance="shortage", options=options).cost
+
+    case.time_and_check({OURS: with_segflow, "POT": with_a_dummy_node})
+
+
+def time_serving_some(case, capacity, cost, options):
+    ones, mass = np.ones(len(cost)), SERVED_SHARE * len(cost)
+    case.time_and_check(
+        {
+            OURS: lambda: sf.transport(ones, capacity, cost, mass=mass, options=options).cost,
+            "POT": lambda: pot_partial(ones, capacity, cost, mass),
+        }
+    )
+
+
+@contenders("POT", OURS)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+@pytest.mark.parametrize("keyword", ["balance", "mass"])
+@pytest.mark.parametrize("places", PLACES)
+def test_stores(case, options, request, places, keyword, metric):
+    data = request.getfixturevalue("data") if places == "towns" else None
+    customers, stores, capacity = instances.customers_and_stores(places, data)
+    family = f"{len(customers):,} customers to {len(stores)} stores, {PLACES[places]}"
+    case.describe(TRANSPORT, family, f"`{keyword}`, {metric}")
+    time_serving = time_serving_everyone if keyword == "balance" else time_serving_some
+    time_serving(case, np.asarray(capacity, float), cdist(customers, stores, metric), options)
+
+
+def uniform_stores(customers):
+    """Return the capacities of 20 stores with 15% to spare, and their distances from customers in the unit square."""
     stores, random = 20, np.random.default_rng(5)
     capacity = np.round(1.15 * customers * random.dirichlet(np.full(stores, 8)))
     places = random.random((stores, 2))
-    cost, ones = cdist(random.random((customers, 2)), places), np.ones(customers)
-
-    def with_a_dummy_node():
-        supply = np.append(ones, capacity.sum() - customers)
-        return ot.emd2(supply, capacity, np.vstack([cost, np.zeros(stores)]), **UNCAPPED)
-
-    case = f"{customers:,} customers to {stores} stores"
-    ours = race.ours(TABLE, case, lambda: sf.transport(ones, capacity, cost, balance="shortage"))
-    if customers == 20_000:
-        assert_agree(race.peer("POT", with_a_dummy_node), ours.cost)
-    else:  # the Lagrangian bound of the stores' duals is the check
-        prices = np.minimum(ours.demand_duals.to_numpy(), 0)
-        assert_agree((cost - prices).min(axis=1).sum() + prices @ capacity, ours.cost)
+    return capacity, cdist(random.random((customers, 2)), places)
 
 
-def test_assignment(race):
+@contenders("POT", OURS)
+def test_uniform_stores(case, options):
+    case.describe(TRANSPORT, "20,000 customers to 20 stores, uniform in a square", "`balance`, euclidean")
+    time_serving_everyone(case, *uniform_stores(20_000), options)
+
+
+@pytest.mark.large
+@contenders(OURS)
+def test_uniform_stores_with_many_customers(case, options):
+    capacity, cost = uniform_stores(200_000)
+    ones = np.ones(len(cost))
+    case.describe(TRANSPORT, "200,000 customers to 20 stores, uniform in a square", "`balance`, euclidean")
+    result = case.time(lambda: sf.transport(ones, capacity, cost, balance="shortage", options=options))
+    prices = np.minimum(result.demand_duals.to_numpy(), 0)
+    lagrangian_bound = (cost - prices).min(axis=1).sum() + prices @ capacity
+    assert_close(result.cost, lagrangian_bound)
+
+
+@contenders("SciPy", OURS)
+def test_assignment(case, options):
     rows, columns, random = 1500, 30_000, np.random.default_rng(5)
     cost = cdist(random.normal(0.5, 1, (rows, 5)), random.normal(size=(columns, 5)))
-    case = f"Assign {rows:,} rows to {columns:,}"
-    ours = race.ours(TABLE, case, lambda: sf.transport(np.ones(rows), np.ones(columns), cost, balance="shortage"))
-    assert_agree(race.peer("SciPy", lambda: cost[linear_sum_assignment(cost)].sum()), ours.cost)
+    case.describe(TRANSPORT, "An assignment between Gaussian points in 5-D", f"{rows:,} to {columns:,}")
+    case.time_and_check(
+        {
+            OURS: lambda: sf.transport(np.ones(rows), np.ones(columns), cost, balance="shortage", options=options).cost,
+            "SciPy": lambda: cost[linear_sum_assignment(cost)].sum(),
+        }
+    )
 
 
-def test_squared_distance_on_a_line(race):
+@contenders(OURS)
+@pytest.mark.parametrize(("metric", "formulation", "power"), [("sqeuclidean", "auto", 2), ("euclidean", "line", 1)])
+def test_values_on_a_line(case, options, metric, formulation, power):
     size, random = 12_000, np.random.default_rng(5)
     x, y = random.normal(size=size), random.normal(0.5, 2, size)
-    ours = race.ours(TABLE, f"{size:,} in 1-D, sqeuclidean", lambda: sf.emd(x, y, metric="sqeuclidean"))
-    race.also('"line", absolute distance', lambda: sf.emd(x, y, formulation="line"))
-    assert_agree(np.mean((np.sort(x) - np.sort(y)) ** 2), ours.cost)
+    case.describe(TRANSPORT, f"{size:,} Gaussian values on a line", metric)
+    result = case.time(lambda: sf.emd(x, y, metric=metric, formulation=formulation, options=options))
+    assert_close(result.cost, np.mean(np.abs(np.sort(x) - np.sort(y)) ** power))
 
 
-def test_many_small_problems(race):
+@contenders("bare HiGHS", OURS)
+def test_many_small_problems(case, options):
     count, size, random = 200, 20, np.random.default_rng(5)
     problems = [(*random.dirichlet(np.ones(size), 2), random.random((size, size))) for _ in range(count)]
     matrix = balance_rows(size, size)
     arrays = [(cost.ravel(), matrix, np.r_[a, b], np.r_[a, b]) for a, b, cost in problems]
-    case = f"{count} problems of {size} x {size}"
-    ours = race.ours(TABLE, case, lambda: [sf.transport(*problem).cost for problem in problems])
-    assert race.peer("HiGHS", lambda: [solve_bare(*ready) for ready in arrays]) == pytest.approx(ours, rel=1e-6)
-
-
-@pytest.mark.parametrize("size", [20, 1000])
-def test_first_call(race, size, tmp_path):
-    """Each time is for a new interpreter, and includes the imports."""
-    require("ot")
-    setup = f"from benchmarks.synthetic import clouds; x, y, a, b = clouds({size}, 2, 'cube')"
-    ours = "__import__('segflow').emd(x, y, a, b).cost"
-    theirs = "(ot := __import__('ot')).emd2(a, b, ot.dist(x, y, 'euclidean'))"
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
-    start = perf_counter()
-    fresh(setup, ours, keep="answer", variables=cache)
-    after_installing = perf_counter() - start
-    run = race.ours("First calls", f"{size:,} points", lambda: fresh(setup, ours, keep="answer", variables=cache))
-    race.record("First after installing", after_installing)
-    assert_agree(race.peer("POT", lambda: fresh(setup, theirs, keep="answer")).kept, run.kept)
+    case.describe(TRANSPORT, f"{count} small problems with random costs, one call each", f"{size} x {size}")
+    case.time_and_check(
+        {
+            OURS: lambda: [sf.transport(*problem, options=options).cost for problem in problems],
+            "bare HiGHS": lambda: [solve_bare(*ready) for ready in arrays],
+        },
+        assert_same=partial(assert_close, rtol=1e-6),  # bare HiGHS keeps its default tolerances
+    )

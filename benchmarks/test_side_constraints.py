@@ -1,5 +1,8 @@
 """Side constraints that bind: against bare HiGHS on the dense program, and against segflow without them."""
 
+from functools import partial
+from operator import attrgetter
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -7,10 +10,14 @@ from scipy.spatial.distance import cdist
 
 import segflow as sf
 from benchmarks.bare_highs import balance_rows, solve_bare
+from benchmarks.case import assert_close, contenders
+from benchmarks.names import OURS, TRANSPORT
+from benchmarks.oracles.transport import assert_optimal_emd
 from benchmarks.processes import fresh
 from benchmarks.synthetic import clouds
 
-TABLE = "Side constraints"
+WITHOUT = f"{OURS} without them"
+DENSE = "bare HiGHS on all arcs"
 
 
 def side_constraints(x, y, count):
@@ -32,45 +39,6 @@ def coefficients(constraint, sources, size):
     return np.outer(constraint.sources[sources], constraint.targets).astype(float)
 
 
-def time_with_and_without(race, constraints, x, y, a, b):
-    """Time segflow with the constraints, which must all bind, and without them. Return the first answer."""
-    count = len(constraints)
-    case = f"{len(x):,} points, {count} constraint{'s' if count > 1 else ''}"
-    ours = race.ours(TABLE, case, lambda: sf.emd(x, y, a, b, constraints=constraints))
-    assert ours.side_duals.all()
-    race.also("Without them", lambda: sf.emd(x, y, a, b))
-    return ours
-
-
-@pytest.mark.parametrize("count", [1, pytest.param(3, marks=pytest.mark.large)])
-def test_against_the_dense_program(race, count):
-    size = 1000
-    x, y, a, b = clouds(size, 2, "cube")
-    constraints = side_constraints(x, y, count)
-    ours = time_with_and_without(race, constraints, x, y, a, b)
-
-    side_rows = [sparse.csr_array(coefficients(each, np.arange(size), size).reshape(1, -1)) for each in constraints]
-    matrix = sparse.vstack([balance_rows(size, size), *side_rows], format="csc")
-    at_least, at_most = zip(*(each.bounds() for each in constraints), strict=True)
-    lower, upper, cost = np.r_[a, b, at_least], np.r_[a, b, at_most], cdist(x, y).ravel()
-    # At HiGHS's default tolerances, amounts of about 1 keep its answer as precise as ours.
-    theirs = race.peer("HiGHS, all arcs", lambda: solve_bare(cost, matrix, size * lower, size * upper) / size)
-    assert theirs == pytest.approx(ours.cost, rel=1e-7)
-
-
-@pytest.mark.large
-@pytest.mark.parametrize("count", [1, 3])
-def test_ten_thousand_points(race, count):
-    size = 10_000
-    x, y, a, b = clouds(size, 2, "cube")
-    constraints = side_constraints(x, y, count)
-    ours = time_with_and_without(race, constraints, x, y, a, b)
-    setup = f"from benchmarks.test_side_constraints import *; x, y, a, b = clouds({size}, 2, 'cube')"
-    run = fresh(setup, f"sf.emd(x, y, a, b, constraints=side_constraints(x, y, {count}))")
-    race.note("Peak memory", f"{run.peak_memory:,.0f} MB")
-    assert_optimal_under(constraints, ours, x, y, a, b)
-
-
 def assert_optimal_under(constraints, result, x, y, a, b):
     """The plan keeps every row, and the Lagrangian bound of its duals, over all arcs, reaches its cost."""
     plan, prices, size = result.matrix, result.side_duals.to_numpy(), len(y)
@@ -87,3 +55,52 @@ def assert_optimal_under(constraints, result, x, y, a, b):
         lower_bound += a[rows] @ reduced.min(axis=1)
     np.testing.assert_allclose(activities, bounds, rtol=1e-9)
     np.testing.assert_allclose([cost, lower_bound], result.cost, rtol=1e-9)
+
+
+def dense_program(constraints, x, y, a, b):
+    """Return a call of bare HiGHS on the program of all arcs, with its matrix ready."""
+    size = len(x)
+    side_rows = [sparse.csr_array(coefficients(each, np.arange(size), size).reshape(1, -1)) for each in constraints]
+    matrix = sparse.vstack([balance_rows(size, size), *side_rows], format="csc")
+    at_least, at_most = zip(*(each.bounds() for each in constraints), strict=True)
+    lower, upper, cost = np.r_[a, b, at_least], np.r_[a, b, at_most], cdist(x, y).ravel()
+    # At HiGHS's default tolerances, amounts of about 1 keep its answer as precise as ours.
+    return lambda: solve_bare(cost, matrix, size * lower, size * upper) / size
+
+
+def time_constrained(case, size, count, options):
+    problem = x, y, _, _ = clouds(size, 2, "cube")
+    family = f"{size:,} points in a square, with side constraints that bind"
+    case.describe(TRANSPORT, family, "1 constraint" if count == 1 else f"{count} constraints")
+    if case.contender == WITHOUT:
+        assert_optimal_emd(case.time(lambda: sf.emd(*problem, options=options)), *problem, "euclidean")
+        return
+
+    constraints = side_constraints(x, y, count)
+    calls = {OURS: lambda: sf.emd(*problem, constraints=constraints, options=options)}
+    if case.contender == DENSE:
+        calls[DENSE] = dense_program(constraints, *problem)
+    case.time_and_check(
+        calls,
+        read={OURS: attrgetter("cost")},
+        assert_same=partial(assert_close, rtol=1e-7),
+        prove=lambda result: assert_optimal_under(constraints, result, *problem),
+    )
+
+
+@contenders(OURS, WITHOUT, DENSE)
+@pytest.mark.parametrize("count", [1, pytest.param(3, marks=pytest.mark.large)])
+def test_one_thousand_points(case, options, count):
+    time_constrained(case, 1000, count, options)
+
+
+@pytest.mark.large
+@contenders(OURS, WITHOUT)
+@pytest.mark.parametrize("count", [1, 3])
+def test_ten_thousand_points(case, options, count):
+    size = 10_000
+    time_constrained(case, size, count, options)
+    if case.is_ours:
+        setup = f"from benchmarks.test_side_constraints import *; x, y, a, b = clouds({size}, 2, 'cube')"
+        call = f"sf.emd(x, y, a, b, constraints=side_constraints(x, y, {count}), options=sf.{options!r})"
+        case.note(peak_megabytes=fresh(setup, call).peak_memory)

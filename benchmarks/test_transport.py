@@ -6,19 +6,18 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance_nd
+from sklearn.datasets import load_digits
 
 import segflow as sf
+from benchmarks.case import contenders
+from benchmarks.names import OURS, TRANSPORT
 from benchmarks.oracles.transport import assert_optimal_emd
-from benchmarks.peers import require
+from benchmarks.peers import UNCAPPED, pot_on_costs, pot_on_points, pot_partial, require
 from benchmarks.processes import fresh
 from benchmarks.synthetic import clouds
 
 large = pytest.mark.large
-UNCAPPED = {"numItermax": 2**31 - 1}  # by default POT stops early, with a plan that is not optimal
-
-
-def assert_agree(theirs, ours):
-    assert theirs == pytest.approx(ours, rel=1e-9)
+MATRICES = "Cost matrices of 20 to 3,000 a side: random, tied, sparse or partial"
 
 
 def grid_histograms(side, shape):
@@ -30,107 +29,143 @@ def grid_histograms(side, shape):
     return cells, a / a.sum(), b / b.sum()
 
 
+@contenders("POT", OURS)
 @pytest.mark.parametrize("shape", ["noise", "smooth"])
 @pytest.mark.parametrize("side", [32, 64, pytest.param(100, marks=large)])
-def test_grid(race, side, shape):
-    ot = require("ot")
+def test_grid(case, options, side, shape):
     cells, a, b = grid_histograms(side, shape)
-    case = f"{side} x {side}, cityblock, {shape}"
-    ours = race.ours("Grids", case, lambda: sf.emd(cells, cells, a, b, metric="cityblock"))
-    assert_agree(race.peer("POT", lambda: ot.emd2(a, b, cdist(cells, cells, "cityblock"), **UNCAPPED)), ours.cost)
+    case.describe(TRANSPORT, "Noisy or smooth histograms on a square grid, `cityblock`", f"{side} x {side}, {shape}")
+    case.time_and_check(
+        {
+            OURS: lambda: sf.emd(cells, cells, a, b, metric="cityblock", options=options).cost,
+            "POT": lambda: pot_on_points(cells, cells, a, b, "cityblock"),
+        }
+    )
 
 
-def fresh_emd(size, shape, metric, keep="None"):
+def fresh_emd(size, shape, metric, options, keep="None"):
     """Solve between two clouds in the plane in a new interpreter, whose peak memory is that of this call alone."""
     setup = f"import segflow as sf; from benchmarks.synthetic import clouds; problem = clouds({size}, 2, {shape!r})"
-    return fresh(setup, f"sf.emd(*problem, metric={metric!r})", keep=keep)
+    return fresh(setup, f"sf.emd(*problem, metric={metric!r}, options=sf.{options!r})", keep=keep)
 
 
-@pytest.mark.parametrize(
-    ("size", "dimensions", "metric", "shape"),
-    [
-        (10, 2, "euclidean", "cube"),
-        (100, 2, "euclidean", "cube"),
-        (1000, 2, "euclidean", "cube"),
-        (4000, 2, "euclidean", "cube"),
-        (4000, 2, "euclidean", "Gaussians"),
-        (4000, 5, "euclidean", "cube"),
-        (4000, 5, "euclidean", "Gaussians"),
-        (2000, 2, "cityblock", "Gaussians"),
-        pytest.param(10_000, 2, "sqeuclidean", "cube", marks=large),
-        pytest.param(10_000, 2, "sqeuclidean", "Gaussians", marks=large),
-    ],
-)
-def test_points(race, size, dimensions, metric, shape):
-    ot = require("ot")
+def point_tests():
+    """Yield each case with its contenders. The slower peers take only the cases that they can finish soon."""
+    with_lazy = ["POT/dense", "POT/lazy"]
+    for *problem, peers in [
+        (10, 2, "euclidean", "cube", [*with_lazy, "SciPy"]),
+        (100, 2, "euclidean", "cube", [*with_lazy, "SciPy"]),
+        (1000, 2, "euclidean", "cube", with_lazy),
+        (4000, 2, "euclidean", "cube", with_lazy),
+        (4000, 2, "euclidean", "Gaussians", ["POT/dense"]),
+        (4000, 5, "euclidean", "cube", with_lazy),
+        (4000, 5, "euclidean", "Gaussians", ["POT/dense"]),
+        (2000, 2, "cityblock", "Gaussians", ["POT/dense"]),
+    ]:
+        for contender in (*peers, OURS):
+            yield *problem, contender
+    for shape in ("cube", "Gaussians"):
+        for contender in ("POT/dense", OURS):
+            yield pytest.param(10_000, 2, "sqeuclidean", shape, contender, marks=large)
+
+
+@pytest.mark.parametrize(("size", "dimensions", "metric", "shape", "contender"), list(point_tests()))
+def test_points(case, options, size, dimensions, metric, shape):
     x, y, a, b = clouds(size, dimensions, shape)
-    case = f"{size:,} in {dimensions}-D, {metric}, {shape}"
-    cost = race.ours("Points", case, lambda: sf.emd(x, y, a, b, metric=metric)).cost
-    assert_agree(race.peer("POT", lambda: ot.emd2(a, b, cdist(x, y, metric), **UNCAPPED)), cost)
-    if size <= 4000 and shape == "cube":
-        assert_agree(race.peer("POT, lazy", lambda: ot.lp.emd2_lazy(x, y, a, b, metric=metric, **UNCAPPED)[0]), cost)
-    if size <= 100:
-        assert_agree(race.peer("SciPy", lambda: wasserstein_distance_nd(x, y, a, b)), cost)
-    if size == 10_000:
-        race.note("Peak memory", f"{fresh_emd(size, shape, metric).peak_memory:,.0f} MB")
+    family = "Weighted points in a cube, or in two Gaussians that lie apart"
+    case.describe(TRANSPORT, family, f"{size:,} in {dimensions}-D, {metric}, {shape}")
+    case.time_and_check(
+        {
+            OURS: lambda: sf.emd(x, y, a, b, metric=metric, options=options).cost,
+            "POT/dense": lambda: pot_on_points(x, y, a, b, metric),
+            "POT/lazy": lambda: require("ot").lp.emd2_lazy(x, y, a, b, metric=metric, **UNCAPPED)[0],
+            "SciPy": lambda: wasserstein_distance_nd(x, y, a, b),
+        }
+    )
+    if case.is_ours and size == 10_000:
+        case.note(peak_megabytes=fresh_emd(size, shape, metric, options).peak_memory)
 
 
 @large
-def test_fifty_thousand_points(race):
+@contenders(OURS)
+def test_fifty_thousand_points(case, options):
     """One run gives both the time and the memory, so this time includes the start of an interpreter."""
     size, shape, metric = 50_000, "cube", "sqeuclidean"
-    case = f"{size:,} in 2-D, {metric}, {shape}"
-    run = race.ours("Points", case, lambda: fresh_emd(size, shape, metric, keep="answer"))
-    race.note("Peak memory", f"{run.peak_memory:,.0f} MB")
+    case.describe(TRANSPORT, f"{size:,} weighted points in a square, whose cost matrix would take 20 GB", metric)
+    run = case.time(lambda: fresh_emd(size, shape, metric, options, keep="answer"))
+    case.note(peak_megabytes=run.peak_memory)
     assert_optimal_emd(run.kept, *clouds(size, 2, shape), metric)
 
 
+@contenders("POT", OURS)
 @pytest.mark.parametrize(("size", "kind"), [(20, "random"), (500, "random"), (3000, "random"), (2000, "ten values")])
-def test_cost_matrix(race, size, kind):
-    ot = require("ot")
+def test_cost_matrix(case, options, size, kind):
     _, _, a, b = clouds(size, 2, "cube")
     cost = np.random.default_rng(size).random((size, size))
     if kind == "ten values":
         cost = np.ceil(cost * 10)
-    ours = race.ours("Cost matrices", f"{size:,} x {size:,}, {kind}", lambda: sf.transport(a, b, cost))
-    assert_agree(race.peer("POT", lambda: ot.emd2(a, b, cost, **UNCAPPED)), ours.cost)
+    case.describe(TRANSPORT, MATRICES, f"{size:,} x {size:,}, {kind}")
+    case.time_and_check(
+        {OURS: lambda: sf.transport(a, b, cost, options=options).cost, "POT": lambda: pot_on_costs(a, b, cost)}
+    )
 
 
-def test_sparse_cost_matrix(race):
-    ot = require("ot")
+@contenders("POT", OURS)
+def test_sparse_cost_matrix(case, options):
     size = 2000
     random = np.random.default_rng(size)
     _, _, a, b = clouds(size, 2, "cube")
     cost = random.random((size, size))
     cost[random.random(cost.shape) > 0.01] = np.inf
     arcs = sparse.coo_array(np.where(np.isfinite(cost), cost, 0))
-    ours = race.ours("Cost matrices", f"{size:,} x {size:,}, 1% of arcs", lambda: sf.transport(a, b, cost))
-    assert_agree(race.peer("POT, sparse", lambda: ot.emd2(a, b, arcs, **UNCAPPED)), ours.cost)
+    case.describe(TRANSPORT, MATRICES, f"{size:,} x {size:,}, 1% of arcs")
+    case.time_and_check(
+        {OURS: lambda: sf.transport(a, b, cost, options=options).cost, "POT": lambda: pot_on_costs(a, b, arcs)}
+    )
 
 
-def test_partial_transport(race):
-    ot = require("ot")
+@contenders("POT", OURS)
+def test_partial_transport(case, options):
     size, mass = 1000, 0.8
     x, y, a, b = clouds(size, 2, "cube")
     cost = cdist(x, y)
-    ours = race.ours("Cost matrices", f"{size:,} x {size:,}, partial", lambda: sf.transport(a, b, cost, mass=mass))
-    assert_agree(race.peer("POT", lambda: ot.partial.partial_wasserstein2(a, b, cost, mass, **UNCAPPED)), ours.cost)
+    case.describe(TRANSPORT, MATRICES, f"{size:,} x {size:,}, partial")
+    case.time_and_check(
+        {
+            OURS: lambda: sf.transport(a, b, cost, mass=mass, options=options).cost,
+            "POT": lambda: pot_partial(a, b, cost, mass),
+        }
+    )
 
 
-@pytest.mark.parametrize(("count", "metric"), [(200, "euclidean"), (50, "sqeuclidean")])
-def test_all_pairs(race, count, metric):
-    ot = require("ot")
-    histograms = np.random.default_rng(0).dirichlet(np.ones(20), count)
-    bins = np.arange(20.0)[:, None]
-    pairs = np.triu_indices(count, 1)
+def time_all_pairs(case, histograms, bins, metric, options):
+    pairs = np.triu_indices(len(histograms), 1)
 
     def loop_over_pairs():
         cost = cdist(bins, bins, metric)
-        return [ot.emd2(histograms[i], histograms[j], cost, **UNCAPPED) for i, j in zip(*pairs, strict=True)]
+        return [pot_on_costs(histograms[i], histograms[j], cost) for i, j in zip(*pairs, strict=True)]
 
-    case = f"{count} histograms of 20 bins, {metric}"
-    ours = race.ours("All pairs", case, lambda: sf.emd_matrix(histograms, bins, metric=metric))
-    assert_agree(race.peer("POT", loop_over_pairs), ours.to_numpy()[pairs])
+    case.time_and_check(
+        {OURS: lambda: sf.emd_matrix(histograms, bins, metric=metric, options=options), "POT": loop_over_pairs},
+        read={OURS: lambda distances: distances.to_numpy()[pairs]},
+    )
+
+
+@contenders("POT", OURS)
+@pytest.mark.parametrize(("count", "metric"), [(200, "euclidean"), (50, "sqeuclidean")])
+def test_all_pairs(case, options, count, metric):
+    histograms = np.random.default_rng(0).dirichlet(np.ones(20), count)
+    case.describe(TRANSPORT, "All pairs of random histograms of 20 bins on a line", f"{count} histograms, {metric}")
+    time_all_pairs(case, histograms, np.arange(20.0)[:, None], metric, options)
+
+
+@contenders("POT", OURS)
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+def test_all_pairs_of_digits(case, options, metric):
+    ink = load_digits().data[:40]
+    pixels = np.indices((8, 8), float).reshape(2, -1).T
+    case.describe(TRANSPORT, "All pairs of 40 of scikit-learn's digits, 8 x 8 (public)", metric)
+    time_all_pairs(case, ink / ink.sum(axis=1, keepdims=True), pixels, metric, options)
 
 
 def network_ends(random, nodes, shape):
@@ -143,11 +178,11 @@ def network_ends(random, nodes, shape):
     return np.hstack([one_way, one_way[::-1]])
 
 
+@contenders("OR-Tools", OURS)
 @pytest.mark.parametrize(
     ("nodes", "shape"), [(100, "random"), (10_000, "random"), pytest.param(30_000, "ladder", marks=large)]
 )
-def test_network(race, nodes, shape):
-    ortools = require("ortools.graph.python.min_cost_flow")
+def test_network(case, options, nodes, shape):
     random = np.random.default_rng(nodes)
     tail, head = network_ends(random, nodes, shape)
     capacity, cost = random.integers(1, 100, (2, len(tail)))
@@ -159,12 +194,13 @@ def test_network(race, nodes, shape):
     arcs = pd.DataFrame({"source": tail, "target": head, "cost": cost, "capacity": capacity})
 
     def with_ortools():
-        solver = ortools.SimpleMinCostFlow()
+        solver = require("ortools.graph.python.min_cost_flow").SimpleMinCostFlow()
         solver.add_arcs_with_capacity_and_unit_cost(tail, head, capacity, cost)
         solver.set_nodes_supplies(np.arange(nodes), supply)
         assert solver.solve() == solver.OPTIMAL
         return solver.optimal_cost()
 
-    case = f"{nodes:,} nodes, {len(arcs):,} arcs, {shape}"
-    ours = race.ours("Networks", case, lambda: sf.min_cost_flow(arcs, pd.Series(supply)))
-    assert_agree(race.peer("OR-Tools", with_ortools), ours.cost)
+    case.describe(TRANSPORT, f"A {shape} network of {nodes:,} nodes, with integer costs", f"{len(arcs):,} arcs")
+    case.time_and_check(
+        {OURS: lambda: sf.min_cost_flow(arcs, pd.Series(supply), options=options).cost, "OR-Tools": with_ortools}
+    )

@@ -1,309 +1,241 @@
-"""The benchmarks' timing rule, page and command line. Nothing here depends on how long anything takes."""
+"""The benchmarks' rule for rounds, their checks, options and page. No test compares a measured time with a limit."""
 
-import gc
 import json
 import os
-import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import segflow as sf
+from benchmarks import chart, names, page
+from benchmarks.oracles.transport import assert_optimal_emd
+from benchmarks.processes import ROOT
+from benchmarks.synthetic import clouds
+
+# Cases whose calls take as long as they say, on a clock of their own. Each notes what a test below wants to know.
+TOY_CASES = """
+from pathlib import Path
 
 import pytest
 
-from benchmarks import chart, page, timing
-from benchmarks.processes import ROOT
-from benchmarks.race import Race
-from benchmarks.tables import Row, Table, duration
+from benchmarks.case import contenders
+from benchmarks.processes import python
+from segflow.support.jit import kernel
 
-PAGE = """# Performance
+now = 0.0
+pytestmark = pytest.mark.benchmark(timer=lambda: now)
 
-<!-- Machine -->
 
-An abacus.
+def taking(*durations):
+    waiting = list(durations)
 
-<!-- end -->
+    def call():
+        global now
+        now += waiting.pop(0)
 
-Some prose.
+    return call
 
-<!-- Sums -->
 
-| Case | segflow | Peer | Memory |
-| --- | --- | --- | --- |
-| second | 2 s | 4 s (**2**) | 5 MB |
-| retired | 3 s |  |  |
-| first | 1 s |  | 7 MB |
+@contenders("segflow", "peer")
+@pytest.mark.parametrize("speed", ["fast", "slow"])
+def test_rounds(case, speed):
+    case.describe("Toys", "Rounds", speed)
+    case.time(taking(0.75, 0.125, 0.25, 0.25) if speed == "fast" else taking(8))
 
-<!-- end -->
 
-<!-- Products -->
+@kernel
+def double(x):
+    return 2 * x
 
-| Case | segflow |
-| --- | --- |
-| third | 9 s |
 
-<!-- end -->
+@contenders("segflow")
+def test_compiling(case):
+    wait, arguments = taking(9, 0.25, 7, 0.25), [1, 1, 1.5, 1.5]  # a float needs a kernel of its own
+    case.describe("Toys", "Compiling", "here")
+    case.time(lambda: (wait(), double(arguments.pop(0))))
+
+
+@contenders("segflow")
+def test_compiling_in_another_process(case):
+    Path("script.py").write_text("import numba\\n@numba.njit(cache=True)\\ndef one(): return 1\\nprint(one())")
+    wait = taking(9, 2)
+    case.describe("Toys", "Compiling", "elsewhere")
+    assert case.time(lambda: (wait(), python("script.py")))[1] == "1\\n"
+
+
+@contenders("peer", "segflow")
+def test_agreement(case, peer_calls=[]):
+    def call(contender):
+        taking(8)()
+        peer_calls.append(contender == "peer")
+        return 4
+
+    case.describe("Toys", "Sums", "right")
+    case.time_and_check({"segflow": lambda: call("segflow"), "peer": lambda: call("peer")})
+    case.note(peer_calls=sum(peer_calls))
+
+
+@contenders("peer", "segflow")
+def test_disagreement(case):
+    case.describe("Toys", "Sums", "wrong")
+    case.time_and_check({"segflow": lambda: taking(8)() or 5, "peer": lambda: taking(8)() or 4})
+
+
+@contenders("peer", "segflow")
+@pytest.mark.parametrize("alone", ["peer", "segflow"])
+def test_alone(case, alone):
+    if case.contender != alone:
+        pytest.skip()
+    case.describe("Toys", "Sums", f"wrong, {alone} alone")
+    case.time_and_check({"segflow": lambda: taking(8)() or 5, "peer": lambda: taking(8)() or 4})
 """
 
 
-def table(text, title):
-    return Table.from_markdown(page.blocks(text)[title])
+def run_pytest(folder, *arguments, **variables):
+    """Run pytest with the project's settings in a new interpreter, and return its output and its saved run."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    saved = folder / "run.json"
+    command = [sys.executable, "-m", "pytest", "-c", ROOT / "pyproject.toml", "-p", "no:cacheprovider", *arguments]
+    done = subprocess.run(
+        [*command, f"--benchmark-json={saved}"], cwd=folder, env=environment | variables, capture_output=True, text=True
+    )
+    run = json.loads(saved.read_text()) if saved.exists() else {"benchmarks": []}
+    tests = {test["name"]: test for test in run["benchmarks"]}
+    return SimpleNamespace(status=done.returncode, output=done.stdout + done.stderr, path=saved, run=run, tests=tests)
 
 
-class Clock:
-    """A clock that moves only when one of its calls is made."""
-
-    def __init__(self):
-        self.now = 0.0
-        self.calls = 0
-
-    def taking(self, *durations):
-        """Return a call that takes each duration in turn, and the last one from then on."""
-        waiting = list(durations)
-
-        def call():
-            self.now += waiting.pop(0) if len(waiting) > 1 else waiting[0]
-            self.calls += 1
-            return self.calls
-
-        return call
+@pytest.fixture(scope="module")
+def toys(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toys")
+    (folder / "test_toys.py").write_text(TOY_CASES)
+    return run_pytest(folder, "-p", "benchmarks.conftest", "test_toys.py", NUMBA_CACHE_DIR=str(folder / "empty"))
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    clock = Clock()
-    monkeypatch.setattr(timing, "perf_counter", lambda: clock.now)
-    return clock
+@pytest.mark.parametrize("contender", ["segflow", "peer"])
+def test_a_fast_call_is_warmed_up_and_repeated(toys, contender):
+    assert toys.tests[f"test_rounds[fast-{contender}]"]["stats"]["data"] == [0.125, 0.25, 0.25]
 
 
-@pytest.mark.parametrize(
-    ("durations", "seconds", "calls"),
-    [
-        pytest.param([2, 0.125, 0.25, 0.75], 0.25, 4, id="the warm-up is left out of the median"),
-        pytest.param([2.5, 2], 2, 2, id="one round may pass the budget"),
-        pytest.param([5, 4], 5, 1, id="a long first call counts"),
-        pytest.param([2**-20], 2**-20, 1 + timing.MAX_ROUNDS, id="the rounds are capped"),
-    ],
-)
-def test_both_sides_are_timed_by_one_rule(clock, durations, seconds, calls):
-    race = Race()
-    assert race.ours("Sums", "first", clock.taking(*durations)) == calls
-    assert race.peer("Peer", clock.taking(*durations)) == 2 * calls
-    assert race.row.seconds == race.row.peer_seconds["Peer"] == seconds
+@pytest.mark.parametrize("contender", ["segflow", "peer"])
+def test_a_slow_call_is_made_once(toys, contender):
+    assert toys.tests[f"test_rounds[slow-{contender}]"]["stats"]["data"] == [8]
 
 
-def test_the_collector_runs_but_not_over_older_objects():
-    older = []
-
-    def look():
-        return gc.isenabled(), any(tracked is older for tracked in gc.get_objects())
-
-    assert timing.measure(look).answer == (True, False)
-    assert look() == (True, True)
+def test_a_round_in_which_numba_compiled_is_not_counted(toys):
+    assert toys.tests["test_compiling[segflow]"]["stats"]["data"] == [0.25, 0.25]
+    assert toys.tests["test_compiling_in_another_process[segflow]"]["stats"]["data"] == [2]
 
 
-def test_a_peer_gets_its_fastest_algorithm(clock):
-    race = Race()
-    race.ours("Sums", "first", clock.taking(4))
-    assert race.fastest_peer("Peer", {"slow": clock.taking(8), "fast": clock.taking(6)})[0] == "fast"
-    assert race.row.cells()["Peer"] == "6 s (**1.5**)"
-    with pytest.raises(RuntimeError, match="before the first peer"):
-        race.record("Large", 1.0)
+def test_a_peer_is_not_run_again_to_check_our_answer(toys):
+    assert toys.tests["test_agreement[segflow]"]["extra_info"]["peer_calls"] == 1
 
 
-@pytest.mark.parametrize(
-    ("seconds", "text"), [(4.24e-5, "0.0424 ms"), (0.9994, "999 ms"), (0.9996, "1 s"), (1234.5, "1,234 s")]
-)
-def test_duration(seconds, text):
-    assert duration(seconds) == text
+def test_a_wrong_answer_fails_even_alone_and_its_time_is_not_saved(toys):
+    failed = {test.partition("::")[2] for test in toys.run["failed"]}
+    together = {"test_disagreement[peer]", "test_disagreement[segflow]"}
+    assert failed == together | {"test_alone[peer-peer]", "test_alone[segflow-segflow]"}
+    assert not failed & set(toys.tests)
 
 
-def test_an_update_changes_only_its_own_row():
-    updated = page.with_rows(PAGE, [Row("Sums", "second", 0.5, {"Peer": 2.0})])
-    assert updated == PAGE.replace("| 2 s | 4 s (**2**) | 5 MB |", "| 500 ms | 2 s (**4**) |  |")
+def test_no_page_is_made_from_a_run_with_a_failure(toys, tmp_path):
+    with pytest.raises(SystemExit, match="test_disagreement"):
+        page.main([str(toys.path), "--output", str(tmp_path / "page.md")])
+    assert not list(tmp_path.iterdir())
 
 
-def test_new_cases_and_columns_go_last():
-    row = Row("Sums", "|x|", 1.0, notes={"Error": "0"})
-    sums = table(page.with_rows(page.with_rows(PAGE, [row]), [row]), "Sums")
-    assert list(sums.cases) == ["second", "retired", "first", "|x|"]
-    assert sums.columns == ["Case", "segflow", "Peer", "Memory", "Error"]
-    assert sums.cases["first"]["Memory"] == "7 MB"
+def run_five_bins(folder, *arguments):
+    """Run a tiny real case, and a command, which takes no solver options."""
+    files = [ROOT / "benchmarks" / name for name in ("test_closed_form.py", "test_commands.py")]
+    selection = "(smooth-5- and not columns) or test_import"
+    return run_pytest(folder, *files, "-k", selection, "--benchmark-max-time=0", "--benchmark-min-rounds=3", *arguments)
 
 
-def test_an_emptied_table_can_be_filled_again():
-    emptied = page.with_only_rows(PAGE, [Row("Sums", "first", 1.0)])
-    assert page.blocks(emptied)["Products"] == ""
-    assert page.blocks(emptied)["Machine"] == "An abacus."
-    assert page.with_rows(emptied, [Row("Products", "third", 9.0)]).endswith(PAGE[PAGE.index("<!-- Products") :])
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    return run_five_bins(tmp_path_factory.mktemp("real"), "--method=primal", "--highs", "random_seed=3")
 
 
-def test_the_published_tables_are_read_without_loss():
-    published = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8")
-    titles = set(page.blocks(published)) - {page.MACHINE}
-    assert titles >= set(chart.CHARTED)
-    assert page.with_blocks(published, {title: table(published, title).to_markdown() for title in titles}) == published
+def test_a_case_is_a_group_with_the_rounds_that_were_asked_for(real):
+    assert real.status == 0, real.output
+    assert len(real.tests) == 4
+    assert {test["group"] for test in real.tests.values()} == {"Histograms on a line: smooth, 5 bins"}
+    assert {test["stats"]["rounds"] for test in real.tests.values()} == {3}
 
 
-def test_the_chart_shows_the_fastest_peer(tmp_path):
-    text = page.with_rows("<!-- Points --><!-- end -->", [Row("Points", "`few`", 1.0, {"A": 2000.0, "B": 1500.0})])
-    ratios = chart.ratios_to_best_peer(text)
-    assert ratios == {"Points: few": 1500}
-    chart.draw(ratios, tmp_path / "chart.png")
-    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+def test_errors_are_saved_and_shown(real):
+    for name, test in real.tests.items():
+        assert f"{test['extra_info']['relative_error']:.1e}  {name}" in real.output
 
 
-SUMS = """
-import os, signal, pytest
-seen = []
-
-def test_first(race):
-    seen.append("first")
-    assert race.ours("Sums", "first", lambda: 1 + 1) == 2
-    race.record("Large", 8.0)
-    assert race.peer("Peer", lambda: 2) == 2
-
-@pytest.mark.large
-def test_second(race):
-    assert not seen, "The cases share a process."
-    race.ours("Sums", "second", lambda: 2 + 2)
-    {ending}
-"""
-
-PRODUCTS = """
-def test_third(race):
-    race.ours("Products", "third", lambda: 3 * 3)
-"""
+def test_options_are_saved_and_a_case_that_cannot_take_them_is_skipped(real):
+    assert real.run["solver_options"] == {"method": "primal", "highs": {"random_seed": 3}}
+    assert "cannot take --method or --highs" in real.output
 
 
-class Project:
-    """A copy of the benchmarks' machinery, with three toy cases and a page of its own."""
-
-    def __init__(self, root):
-        self.root = root
-        shutil.copytree(
-            ROOT / "benchmarks",
-            root / "benchmarks",
-            ignore=shutil.ignore_patterns("test_*", "conftest.py", "__pycache__"),
-        )
-        (root / "pytest.ini").write_text("[pytest]\nmarkers = large\n")
-        (root / "benchmarks" / "test_products.py").write_text(PRODUCTS)
-        self.end_second_case_with("")
-        (root / "docs").mkdir()
-        self.page_file = root / "docs" / "performance.md"
-        self.page_file.write_text(PAGE)
-
-    def end_second_case_with(self, statement):
-        (self.root / "benchmarks" / "test_sums.py").write_text(SUMS.format(ending=statement))
-
-    def run(self, *arguments):
-        environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
-        command = [sys.executable, "-m", "benchmarks", *arguments]
-        return subprocess.run(command, cwd=self.root, env=environment, capture_output=True, text=True)
-
-    @property
-    def page(self):
-        return self.page_file.read_text()
-
-    def changed_cases(self):
-        """Return the cases whose published time is no longer the one in ``PAGE``, or is gone."""
-        return {
-            case
-            for title in ("Sums", "Products")
-            for case, cells in table(PAGE, title).cases.items()
-            if table(self.page, title).cases.get(case, {}).get("segflow") != cells["segflow"]
-        }
+def test_saved_runs_are_compared_under_the_settings_of_the_project(real, tmp_path):
+    command = [sys.executable, "-m", "pytest_benchmark", "--storage", tmp_path, "compare", real.path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "test_histograms[smooth-5-segflow line]" in done.stdout
 
 
-@pytest.fixture
-def project(tmp_path):
-    if not hasattr(os, "fork"):
-        pytest.skip("the benchmarks need fork")
-    return Project(tmp_path)
+def test_the_method_reaches_the_solve(real):
+    assert real.tests["test_histograms[smooth-5-segflow transportation]"]["extra_info"]["method"] == "primal"
 
 
-def test_help(project):
-    done = project.run("--help")
-    assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.startswith("usage: python -m benchmarks")
+def test_a_highs_option_reaches_the_solve(tmp_path):
+    done = run_five_bins(tmp_path, "--highs", "simplex_iteration_limit=0")
+    assert any(test.endswith("segflow transportation]") for test in done.run["failed"])
+    assert "SolverError" in done.output
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [(["test_roots.py"], "The files are test_products.py, test_sums.py"), (["--json", "no/t.json"], "folder")],
-)
-def test_a_wrong_path_is_refused_before_the_run(project, arguments, message):
-    done = project.run(*arguments)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
+def test_a_misspelt_option_is_refused_before_the_run(tmp_path):
+    done = run_five_bins(tmp_path, "--highs", "presolv=off")
+    assert done.status == pytest.ExitCode.USAGE_ERROR
+    assert "Did you mean 'presolve'?" in done.output
 
 
-@pytest.mark.parametrize(
-    ("arguments", "changed"),
-    [
-        (["-k", "second"], {"second"}),
-        (["test_sums.py"], {"first", "second"}),
-        (["benchmarks/test_sums.py::test_first"], {"first"}),
-        (["--quick"], {"first", "third"}),
-    ],
-)
-def test_a_partial_run_updates_only_its_own_rows(project, arguments, changed):
-    done = project.run(*arguments)
-    assert done.returncode == 0, done.stdout
-    assert project.changed_cases() == changed
-    assert list(table(project.page, "Sums").cases) == ["second", "retired", "first"]
-    assert page.blocks(project.page)["Machine"] == "An abacus."
-    assert "another machine" in done.stderr
+def library_run(real, path, **seconds_by_instance):
+    """Save a run of the library in which each instance has these times, ours first and then POT's."""
+    tests = []
+    for name, times in seconds_by_instance.items():
+        for contender, seconds in zip([names.OURS, "POT"], times, strict=False):
+            place = {"section": names.LIBRARY, "family": "9 points", "case": name, "contender": contender}
+            notes = place | {"input": f"Some {name}.", "is_public": False}
+            tests.append({"fullname": name, "group": name, "extra_info": notes, "stats": {"median": seconds}})
+    path.write_text(json.dumps(real.run | {"benchmarks": tests}))
+    return str(path)
 
 
-def test_a_run_that_matches_nothing_changes_nothing(project):
-    assert project.run("-k", "fourth").returncode == pytest.ExitCode.NO_TESTS_COLLECTED
-    assert project.page == PAGE
+def test_the_page_sums_up_the_latest_run_of_each_case(real, tmp_path):
+    earlier = library_run(real, tmp_path / "earlier.json", rings=(1, 32), blobs=(1, 100))
+    later = library_run(real, tmp_path / "later.json", blobs=(4, 2))
+    page.main([str(real.path), earlier, later, "--output", str(tmp_path / "page.md")])
+    text = (tmp_path / "page.md").read_text(encoding="utf-8")
+    assert "| 9 points | 2 s | **4** | 1 of 2 | 0.5: `blobs` | Some blobs |" in text
+    assert "| segflow line | 5 | " in text
+    assert f"numpy {np.__version__}" in text
+    assert "the method `primal`" in text
+    assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_full_run_removes_what_no_case_fills(project):
-    done = project.run()
-    assert done.returncode == 0, done.stdout
-    sums = table(project.page, "Sums")
-    assert list(sums.cases) == ["first", "second"]
-    assert sums.columns == ["Case", "segflow", "Peer", "Large"]
-    assert page.blocks(project.page)["Machine"] == page.describe_machine()
-    assert "\nSome prose.\n" in project.page
+def test_no_page_is_made_from_a_library_without_its_peer(real, tmp_path):
+    ours_alone = library_run(real, tmp_path / "run.json", rings=(1,))
+    with pytest.raises(SystemExit, match="rings has no time for POT"):
+        page.main([ours_alone, "--output", str(tmp_path / "page.md")])
 
 
-@pytest.mark.parametrize(
-    ("ending", "status", "message"),
-    [
-        ("assert 2 + 2 == 5, 'a wrong answer'", 1, "a wrong answer"),
-        ("os.kill(os.getpid(), signal.SIGKILL)", 1, "ended with the status -9"),
-        ("race.row.case = 'first'", 1, "already filled the row 'first'"),
-        ("pytest.skip('no data')", 0, "1 skipped"),
-    ],
-)
-def test_a_case_that_does_not_pass_publishes_nothing(project, ending, status, message):
-    project.end_second_case_with(ending)
-    done = project.run()
-    assert done.returncode == status
-    assert message in done.stdout
-    assert project.changed_cases() == {"first", "third"}
+def test_a_profile_gives_the_share_solved_within_each_factor():
+    factors, shares = chart.profile(np.array([0.25, 4, 2, 0.5]))
+    assert factors.tolist() == [1, 2, 4]
+    assert shares.tolist() == [0.5, 0.75, 1]
 
 
-def test_a_table_with_no_place_does_not_lose_the_others(project):
-    project.page_file.write_text(PAGE[: PAGE.index("<!-- Products")])
-    done = project.run()
-    assert done.returncode == 1
-    assert "Add <!-- Products -->" in done.stderr
-    assert list(table(project.page, "Sums").cases) == ["first", "second"]
-
-
-def test_print_only(project):
-    done = project.run("--print-only")
-    assert "| Case | segflow | Peer | Large |" in done.stdout
-    assert project.page == PAGE
-
-
-def test_our_seconds_as_json(project):
-    done = project.run("--ours-only", "--json", "times.json")
-    times = json.loads((project.root / "times.json").read_text())
-    assert set(times) == {"Sums: first", "Sums: first: Large", "Sums: second", "Products: third"}
-    assert times["Sums: first: Large"] == 8
-    assert "Peer" not in done.stdout
-    assert project.page == PAGE
+def test_the_proof_of_optimality_refuses_a_plan_that_is_only_feasible():
+    x, y, a, b = clouds(12, 2, "cube")
+    assert_optimal_emd(sf.emd(x, y, a, b), x, y, a, b, "euclidean")
+    with pytest.raises(AssertionError):
+        assert_optimal_emd(sf.emd(x, y, a, b, metric="cityblock"), x, y, a, b, "euclidean")
