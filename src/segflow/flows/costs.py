@@ -41,6 +41,10 @@ class MatrixCosts:
             part[start : start + step] = self.block(rows[start : start + step]).take(columns, axis=1)
         return MatrixCosts(part)
 
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> "MatrixPart":
+        """Keep some sources and targets without a copy, for a single pass over their arcs."""
+        return MatrixPart(self.matrix, rows, columns)
+
     def block(self, rows: np.ndarray) -> np.ndarray:
         """Return a new array of the costs from some sources to all targets."""
         return self.matrix.take(rows, axis=0)
@@ -79,6 +83,27 @@ class MatrixCosts:
 
 
 @dataclass(frozen=True)
+class MatrixPart:
+    """Some rows and columns of a matrix, which can be priced."""
+
+    matrix: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.rows), len(self.columns)
+
+    def block(self, rows: np.ndarray) -> np.ndarray:
+        """Return a new array of the costs from some sources to all targets."""
+        block = self.matrix.take(self.rows[rows], axis=0)
+        return block if len(self.columns) == block.shape[1] else block.take(self.columns, axis=1)
+
+    def pairs(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.matrix[self.rows[rows], self.columns[columns]]
+
+
+@dataclass(frozen=True)
 class PointCosts:
     """Distances from the points ``a`` to the points ``b``, computed when they are needed."""
 
@@ -101,6 +126,8 @@ class PointCosts:
 
     def subset(self, rows: np.ndarray, columns: np.ndarray) -> "PointCosts":
         return replace(self, a=self.a[rows], b=self.b[columns])
+
+    part = subset
 
     def block(self, rows: np.ndarray) -> np.ndarray:
         """Return a new array of the costs from some sources to all targets."""

@@ -26,6 +26,7 @@ _DUAL_ROUNDS = 5  # within each primal round
 
 _ROUNDING_SLACK = 24 * EPSILON  # of a row's size: enough for amounts that balance only to within their rounding
 _LARGEST_SLACK = 2.0**11  # in HiGHS's units, so that slack never outweighs the violation that is being repaired
+_LARGEST_GUIDE = 2.0**13
 
 
 @dataclass(frozen=True)
@@ -108,13 +109,12 @@ class RefiningSolver:
                 Columns(self._dual.costs()[first_new:], matrix, self._primal.magnified(columns.upper))
             )
 
-    def break_ties(self, perturbation: np.ndarray) -> None:
-        """Reach a good basis with perturbed costs. The primal simplex method then goes on with the true ones."""
+    def break_ties(self, guide: np.ndarray) -> None:
+        """Reach a good basis under other costs, of about 1. The primal simplex method goes on with the true ones."""
         self._primal = PrimalShift.none(self._program)
-        costs = self._dual.costs()
-        self.highs.set_costs(costs + perturbation * self._column_scale * self._dual.scale)
+        self.highs.set_costs(np.minimum(guide * self._column_scale, _LARGEST_GUIDE) * scaling.TYPICAL_COST)
         self._solve_subproblem()
-        self.highs.set_costs(costs)
+        self.highs.set_costs(self._dual.costs())
         self.highs.set_options(METHODS["primal"])
 
     def _refine_duals(self, *, is_first_round: bool) -> _Candidate:

@@ -9,14 +9,17 @@ import numpy as np
 
 from segflow.solver.linear_program import LinearProgram
 
+TYPICAL_COST = 2.0**7
+"""The size to which costs are scaled."""
+
 _MAX_EXPONENT = 900  # keeps a factor, and the numbers that it scales, within the range of floats
 _BEYOND_ANY_EXPONENT = 2000
 _EQUILIBRATION_PASSES = 3
 
 _TOTAL_AMOUNT = 2.0**22  # at this size, HiGHS's tolerance is just above the rounding error of the total
 _TYPICAL_BOUND = 2.0**10
-_TYPICAL_COST = 2.0**7
 _LARGEST_COST = 2.0**27
+_LARGEST_SHIFTED_COST = 2.0**18  # its rounding error stays far below HiGHS's tolerance
 
 
 def scale_factor(size: float, target: float) -> float:
@@ -71,6 +74,12 @@ def amount_scale(program: LinearProgram) -> float:
 
 def cost_scale(cost: np.ndarray) -> float:
     """Return the factor that makes ordinary costs visible to HiGHS, and keeps the largest within its range."""
-    for_typical = scale_factor(median_size(cost), _TYPICAL_COST)
+    for_typical = scale_factor(median_size(cost), TYPICAL_COST)
     for_largest = scale_factor(float(np.abs(cost).max(initial=0)), _LARGEST_COST)
     return min(for_typical, for_largest)
+
+
+def reduced_cost_scale(reduced: np.ndarray, cost: np.ndarray) -> float:
+    """Return the factor for costs that are shifted by good duals. Among ties, what is left of them is only rounding."""
+    for_typical = scale_factor(median_size(reduced), TYPICAL_COST)
+    return min(for_typical, scale_factor(median_size(cost), _LARGEST_SHIFTED_COST))

@@ -80,9 +80,11 @@ class DualShift:
     @classmethod
     def starting_from(cls, program: LinearProgram, duals: np.ndarray | None = None) -> "DualShift":
         """Shift by a guess at the duals of the equality rows, or not at all."""
-        duals = np.zeros(program.row_count) if duals is None else duals
+        not_pinned = np.zeros(program.row_count)
+        if duals is None:
+            return cls(ShiftedCosts.under(program, not_pinned), scaling.cost_scale(program.cost), not_pinned)
         shifted = ShiftedCosts.under(program, duals)
-        return cls(shifted, scaling.cost_scale(shifted.leading), np.zeros(program.row_count))
+        return cls(shifted, scaling.reduced_cost_scale(shifted.leading, program.cost), not_pinned)
 
     @classmethod
     def to_repair(cls, program: LinearProgram, duals: np.ndarray, verdict: Verdict) -> "DualShift":

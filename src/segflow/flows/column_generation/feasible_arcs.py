@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from segflow.flows.column_generation.entropic import LOPSIDED
 from segflow.flows.north_west_corner import breaks, staircase
 from segflow.flows.problem import Problem
 from segflow.models.arcs import Arcs, appended, concatenate
 
+_LOPSIDED = 8  # nodes of the long side for each of the short side
 _TINY_SHARE = 1e-12  # a node with less of the total may not show in the running totals
 
 
@@ -14,7 +14,7 @@ def first_list(problem: Problem, arcs: Arcs) -> tuple[Arcs, np.ndarray]:
     """Extend the warm start's arcs. Also return which sources and targets need artificial variables."""
     n, m = problem.shape
     has_bounds = problem.capacity is not None or problem.lower is not None
-    if max(n, m) >= LOPSIDED * min(n, m) and not has_bounds:
+    if max(n, m) >= _LOPSIDED * min(n, m) and not has_bounds:
         # The long side can always use its own arcs if the short side gives way, which takes far fewer columns.
         has_arcs = np.bincount(np.concatenate([arcs.tail, n + arcs.head]), minlength=n + m) > 0
         may_be_idle = np.repeat([problem.supply_may_be_left, problem.demand_may_go_unmet], [n, m])

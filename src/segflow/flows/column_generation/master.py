@@ -63,11 +63,11 @@ class Master:
 
     def start_from(self, basic_arcs: np.ndarray, basic_rows: np.ndarray) -> None:
         """Set the first basis, before any arc is added. ``basic_arcs`` is a mask on the leading arcs."""
-        self.solver.highs.set_basis(self._on_columns(basic_arcs), basic_rows, self._is_at_upper)
+        self.solver.highs.set_basis(self._on_columns(basic_arcs, False), basic_rows, self._is_at_upper)
 
-    def break_ties(self, perturbation: np.ndarray) -> None:
-        """Reach a good basis with the costs of the leading arcs raised by these amounts."""
-        self.solver.break_ties(self._on_columns(perturbation))
+    def break_ties(self, guide: np.ndarray) -> None:
+        """Reach a good basis under these costs of the leading arcs, which are about 1 at most on those worth using."""
+        self.solver.break_ties(self._on_columns(guide, np.inf))
 
     def add_arcs(self, arcs: Arcs) -> None:
         """List more arcs."""
@@ -98,8 +98,8 @@ class Master:
     def _in_objective(self, arcs: Arcs) -> Arcs:
         return arcs if self.uses_costs else replace(arcs, cost=np.zeros(len(arcs)))
 
-    def _on_columns(self, of_leading_arcs: np.ndarray) -> np.ndarray:
-        return np.pad(of_leading_arcs, (0, self._artificials.stop - len(of_leading_arcs)))
+    def _on_columns(self, of_leading_arcs: np.ndarray, of_others: float) -> np.ndarray:
+        return np.append(of_leading_arcs, np.full(self._artificials.stop - len(of_leading_arcs), of_others))
 
     def _with_artificials(self, program: LinearProgram, penalties: np.ndarray) -> tuple[LinearProgram, np.ndarray]:
         """Add a variable for each bound of the model that may be violated. Return the row of each too."""

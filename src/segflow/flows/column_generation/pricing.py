@@ -1,12 +1,10 @@
 """Find each node's arcs of lowest reduced cost, in one pass over all arcs and in little memory."""
 
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from segflow.flows.costs import Costs
 from segflow.flows.side_constraints import SideConstraints
 from segflow.models.arcs import Arcs
 from segflow.solver.stats import Tracker
@@ -17,9 +15,6 @@ _BLOCK_COSTS = 2**17  # read at a time, so that they stay in the processor's cac
 _THREADED_FROM = 2**21  # costs in all
 _FEWEST_LANES = 32  # running minima that are kept side by side, so that the processor updates several at once
 
-# The fractional part of their product is a hash of an arc that looks uniform.
-_SOURCE_HASH, _TARGET_HASH, _HASH_RANGE = math.sqrt(2) * 411, math.sqrt(3) * 313, 997.0
-
 
 @dataclass(frozen=True)
 class LagrangianCosts:
@@ -28,10 +23,14 @@ class LagrangianCosts:
     Without ``uses_costs``, every arc that exists costs nothing, as in phase 1.
     """
 
-    costs: Costs
+    costs: Any  # Costs, or a part of them
     side: SideConstraints | None = None
     side_duals: np.ndarray | None = None
     uses_costs: bool = True
+
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> "LagrangianCosts":
+        """Keep some sources and targets, for one pass over their arcs."""
+        return replace(self, costs=self.costs.part(rows, columns), side=self.side and self.side.subset(rows, columns))
 
     def block(self, rows: np.ndarray) -> np.ndarray:
         """Return the costs from some sources to all targets."""
@@ -51,11 +50,14 @@ class LagrangianCosts:
 
 
 class Selection(NamedTuple):
-    """How many arcs to take for each node. ``noise`` is added to the costs in part, so that ties fall at random."""
+    """How many arcs to take for each node.
+
+    With a ``noise`` for each source, an arc is drawn with a chance in proportion to ``exp(-reduced_cost / noise)``.
+    """
 
     for_source: int
     for_target: int
-    noise: float = 0.0
+    noise: np.ndarray | None = None
 
 
 def best_arcs(
@@ -65,7 +67,6 @@ def best_arcs(
     tracker: Tracker,
     *,
     u: np.ndarray | None = None,
-    highest_u: float = np.inf,
     skip: Arcs | None = None,
 ) -> Arcs:
     """Return arcs of low reduced cost for each source and each target, the lowest of each among them.
@@ -73,24 +74,23 @@ def best_arcs(
     The nodes across are dealt into interleaved groups, and the minimum of each group is taken. That is faster than a
     true selection, and it spreads the arcs more widely.
 
-    Without ``u``, each source gets the highest dual that its arcs and ``highest_u`` allow. Arcs in ``skip`` and missing
-    arcs are left out. The result is sorted by source, and holds the arcs' own costs.
+    Without ``u``, each source gets the highest dual that its arcs allow. Arcs in ``skip`` and missing arcs are
+    left out. The result is sorted by source, and holds the arcs' own costs.
     """
     n, m = costs.costs.shape
     groups = min(max(selection.for_target, 2), n)
     heads = np.full((n, min(selection.for_source, m)), -1, np.int64)
     tails, lowest = np.full((groups, m), -1, np.int64), np.full((groups, m), np.inf)
-    source_hash, target_hash = _hashes(np.arange(n), np.arange(m))
     skip_starts, skip_heads = _by_source(skip, n)
-    limits = np.full(n, highest_u) if u is None else np.ascontiguousarray(u)
-    duals = np.ascontiguousarray(v), limits, u is None, source_hash, target_hash, selection.noise
+    given_u = np.zeros(0) if u is None else np.ascontiguousarray(u)
+    duals, noise = (np.ascontiguousarray(v), given_u), _noise(selection, n, m, seed=len(skip_heads))
 
     def scan(rows: np.ndarray) -> None:
         step = max(_BLOCK_COSTS // m, 1)
         for start in range(0, len(rows), step):
             tracker.check_deadline()
             some = rows[start : start + step]
-            _scan(costs.block(some), some, *duals, skip_starts, skip_heads, heads, tails, lowest)
+            _scan(costs.block(some), some, *duals, *noise, skip_starts, skip_heads, heads, tails, lowest)
 
     # A target takes its best source from each of some interleaved groups, and a group belongs to one thread.
     each(scan, [np.arange(group, n, groups) for group in range(groups)] if n * m >= _THREADED_FROM else [np.arange(n)])
@@ -110,15 +110,12 @@ def c_transform(tail: np.ndarray, head: np.ndarray, cost: np.ndarray, head_duals
     return np.where(highest < np.inf, highest, 0)
 
 
-def uniform_hash(arcs: Arcs) -> np.ndarray:
-    """Return for each arc the number between 0 and 1 by which its noise is multiplied."""
-    source_hash, target_hash = _hashes(arcs.tail, arcs.head)
-    product = source_hash * target_hash
-    return product - np.floor(product)
-
-
-def _hashes(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return (sources + 1) * _SOURCE_HASH % _HASH_RANGE, (targets + 1) * _TARGET_HASH % _HASH_RANGE
+def _noise(selection: Selection, n: int, m: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each source's scale of noise, and where its row starts in one table of Gumbel variates that all share."""
+    if selection.noise is None:
+        return np.zeros(n), np.zeros(n, np.int64), np.zeros(m)
+    random = np.random.default_rng(seed)
+    return np.ascontiguousarray(selection.noise), random.integers(n + m, size=n), random.gumbel(size=n + 2 * m)
 
 
 def _by_source(arcs: Arcs | None, sources: int) -> tuple[np.ndarray, np.ndarray]:
@@ -134,10 +131,9 @@ def _scan(
     rows: np.ndarray,
     v: np.ndarray,
     u: np.ndarray,
-    u_is_a_limit: bool,
-    source_hash: np.ndarray,
-    target_hash: np.ndarray,
-    noise: float,
+    noise_scales: np.ndarray,
+    noise_starts: np.ndarray,
+    noise_table: np.ndarray,
     skip_starts: np.ndarray,
     skip_heads: np.ndarray,
     heads: np.ndarray,
@@ -154,16 +150,15 @@ def _scan(
     lane_lowest, lane_target = np.empty(lanes), np.empty(lanes, np.int64)
     for position in range(len(rows)):
         source, row = rows[position], block[position]
-        own_hash = source_hash[source]
+        scale, noise = noise_scales[source], noise_table[noise_starts[source] :]
         for target in range(targets):
-            product = own_hash * target_hash[target]
-            row[target] = (row[target] - v[target]) + noise * (product - np.floor(product))
+            row[target] = (row[target] - v[target]) - scale * noise[target]
         for skipped in range(skip_starts[source], skip_starts[source + 1]):
             row[skip_heads[skipped]] = np.inf
 
         _lane_minima(row, lane_lowest, lane_target)
         least = _group_minima(lane_lowest, lane_target, groups, heads[source])
-        dual = min(least, u[source]) if u_is_a_limit else u[source]
+        dual = u[source] if len(u) else least
         if least < np.inf:
             group = source % len(tails)
             _keep_lower(row, dual, source, lowest[group], tails[group])

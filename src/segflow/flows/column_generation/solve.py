@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from segflow.flows.column_generation.crash import crash_basis
 from segflow.flows.column_generation.feasible_arcs import first_list
 from segflow.flows.column_generation.loop import Round, last_round
 from segflow.flows.column_generation.master import Master
 from segflow.flows.column_generation.phase_one import coefficient_sizes, feasible_arcs
-from segflow.flows.column_generation.pricing import uniform_hash
-from segflow.flows.column_generation.warm_start import WarmStart, warm_start
+from segflow.flows.column_generation.warm_start.crash import crash_basis
+from segflow.flows.column_generation.warm_start.start import WarmStart, warm_start
 from segflow.flows.problem import Answer, ModelRecipe, Problem, plan_of
 from segflow.flows.template import Template
 from segflow.models.arcs import Arcs
@@ -59,8 +58,8 @@ def _load(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: WarmStart
             basic_arcs, basic_slacks = crash_basis(problem, start)
             of_sources, of_targets = np.split(basic_slacks, [len(problem.supply)])
             master.start_from(basic_arcs, template.by_row(of_sources, of_targets, True, True))
-    if start.perturbation:
-        master.break_ties(start.perturbation * uniform_hash(start.arcs))
+    if start.guide is not None:
+        master.break_ties(start.guide)
     return master
 
 

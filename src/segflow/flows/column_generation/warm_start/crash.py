@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from segflow.flows.column_generation.warm_start import WarmStart
+from segflow.flows.column_generation.warm_start.spanning_tree import spanning_tree
+from segflow.flows.column_generation.warm_start.start import WarmStart
 from segflow.flows.problem import Problem
-from segflow.support.jit import kernel
 
 _LEAST_USAGE = 0.15  # of the most that it could carry: an arc that is used less may well leave the basis again
 
@@ -37,26 +37,5 @@ def crash_basis(problem: Problem, start: WarmStart) -> tuple[np.ndarray, np.ndar
     root = n + m
     first_ends = np.concatenate([tail, np.arange(root)])
     second_ends = np.concatenate([head, np.full(root, root)])
-    is_basic = np.zeros(len(usage), bool)
-    _kruskal(edges, first_ends, second_ends, np.arange(root + 1), is_basic)
+    is_basic = spanning_tree(edges, first_ends, second_ends, root + 1)
     return is_basic[: len(arcs)], is_basic[len(arcs) :]
-
-
-@kernel
-def _kruskal(
-    edges: np.ndarray, first_ends: np.ndarray, second_ends: np.ndarray, parent: np.ndarray, in_tree: np.ndarray
-) -> None:
-    """Take the edges in order, and mark those that close no cycle."""
-    for edge in edges:
-        first, second = _representative(parent, first_ends[edge]), _representative(parent, second_ends[edge])
-        if first != second:
-            parent[min(first, second)] = max(first, second)
-            in_tree[edge] = True
-
-
-@kernel
-def _representative(parent: np.ndarray, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
