@@ -12,13 +12,14 @@ from segflow.solver.certificate import LOCAL_TOLERANCE
 
 def checked(problem: Problem, answer: Answer) -> Answer:
     """Return the answer with one flow for each arc, in order, and with a certificate that covers the amounts."""
-    imbalance = max(_imbalance(problem, answer.plan), _side_violation(problem, answer.plan))
+    plan = answer.plan.by_arc(len(problem.demand))
+    imbalance = max(_imbalance(problem, plan), _side_violation(problem, plan), _excess_over_capacity(problem, plan))
     if imbalance > LOCAL_TOLERANCE:
         raise SolverError(
-            "The plan does not keep the amounts or the side constraints. Use a method that ends on a basis."
+            "The plan does not keep the amounts, capacities or side constraints. Use a method that ends on a basis."
         )
     certificate = replace(answer.certificate, infeasibility=max(answer.certificate.infeasibility, imbalance))
-    return replace(answer, plan=_sorted_by_arc(answer.plan, len(problem.demand)), certificate=certificate)
+    return replace(answer, plan=plan, certificate=certificate)
 
 
 def _imbalance(problem: Problem, plan: Plan) -> float:
@@ -46,6 +47,9 @@ def _side_violation(problem: Problem, plan: Plan) -> float:
     return float(np.divide(violation, size, out=np.zeros(len(size)), where=violation > 0).max())
 
 
-def _sorted_by_arc(plan: Plan, targets: int) -> Plan:
-    arcs, arc_of_flow = np.unique(plan.source.astype(np.int64) * targets + plan.target, return_inverse=True)
-    return Plan(arcs // targets, arcs % targets, np.bincount(arc_of_flow, plan.flow).astype(float))
+def _excess_over_capacity(problem: Problem, plan: Plan) -> float:
+    """Return the most by which an arc's flow exceeds its capacity, as a share of the total supply."""
+    if problem.capacity is None:
+        return 0.0
+    excess = plan.flow - problem.capacity[plan.source, plan.target]
+    return float(excess.max(initial=0) / (problem.supply.sum() or 1.0))

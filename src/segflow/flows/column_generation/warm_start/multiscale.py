@@ -97,7 +97,7 @@ def _refined_flows(
     used = Plan(coarse.arcs.tail[is_used], coarse.arcs.head[is_used], coarse.flows[is_used])
     refined = disaggregate(used, of_source, problem.a, of_target, problem.b)
     is_real = problem.is_real(refined.source, refined.target)
-    tail, head, flows = (part[is_real] for part in refined)
+    tail, head, flows = Plan(*(part[is_real] for part in refined)).by_arc(problem.shape[1])
     arcs = Arcs(tail, head, problem.costs.pairs(tail, head))
     exists = arcs.cost < np.inf
     return arcs[exists], flows[exists]
