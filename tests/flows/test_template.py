@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import segflow as sf
@@ -27,3 +28,11 @@ def test_the_repeated_template_equals_the_compiled_model(balance, mass, limited)
     np.testing.assert_array_equal(repeated.matrix.toarray(), compiled.matrix.toarray())
     for part in ("cost", "row_lower", "row_upper", "lower", "upper"):
         np.testing.assert_array_equal(getattr(repeated, part), getattr(compiled, part))
+
+
+@pytest.mark.parametrize(("balance", "first"), [("exact", 4), ("surplus", 6), ("shortage", 3)])
+def test_the_network_template_has_the_optimum_of_the_whole_model(balance, first):
+    ends = {"source": [0, 0, 0, 1, 1, 2, 2, 3], "target": [1, 1, 2, 1, 3, 3, 4, 4]}
+    arcs = pd.DataFrame({**ends, "cost": [1, 2, 4, -1, 1, 1, 3, 1], "capacity": 3, "lower": [0, 1, 0, 0, 0, 0, 0, 0]})
+    result = sf.min_cost_flow(arcs, {0: first, 2: 1, 3: -2, 4: -3, 5: 0}, balance=balance)
+    assert result.cost == pytest.approx(sf.solve(result.model).objective)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from segflow.flows.infeasibility import explain_network, explained
 from segflow.flows.network import Network
+from segflow.flows.network_template import network_program
 from segflow.flows.problem import ModelRecipe, plan_of
 from segflow.flows.result import Transport, arc_costs
-from segflow.solver.compile import build_and_compile, values_for
 from segflow.solver.options import LONG_PATH_TUNING, SolverOptions
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
@@ -52,13 +52,12 @@ def min_cost_flow(
     """
     tracker = Tracker(options)
     network = Network.of(arcs, supply, balance)
-    tracker.check_deadline(arcs_to_build=len(network.arcs))
+    with tracker.stage("build"):
+        program = network_program(network)
     with explained(partial(explain_network, network, tracker)):
-        model, compiled = build_and_compile(partial(network.model, mutable=False), tracker)
-        optimum = RefiningSolver(compiled.program, tracker, LONG_PATH_TUNING).solve()
+        optimum = RefiningSolver(program, tracker, LONG_PATH_TUNING).solve()
 
-    flows = values_for(optimum.x, compiled.variables, model.flow.values())
-    potential = values_for(optimum.duals, compiled.constraints, model.balance.values())
+    flows, potential = optimum.x, optimum.duals
     recipe = ModelRecipe(network.model, flows)
     labels = network.labels
     return Transport(

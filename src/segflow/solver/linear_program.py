@@ -52,6 +52,8 @@ class LinearProgram:
 
     def scaled(self, row_scale: np.ndarray, column_scale: np.ndarray) -> "LinearProgram":
         """Multiply each row by ``row_scale``, and measure each variable in units of ``column_scale``."""
+        if (row_scale == 1).all() and (column_scale == 1).all():
+            return self
         matrix = self.matrix.copy()
         matrix.data *= row_scale[self.entry_rows] * column_scale[self.entry_columns]
         return LinearProgram(

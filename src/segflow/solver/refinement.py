@@ -67,6 +67,8 @@ class RefiningSolver:
     def solve(self) -> Optimum:
         """Return the certified optimum, or raise :class:`SolverError`."""
         if not self._program.column_count:
+            if (self._program.row_lower > 0).any() or (self._program.row_upper < 0).any():
+                raise SolverError("The problem is infeasible: it has no variables.", "infeasible")
             nothing = np.zeros(0)
             return Optimum(0.0, nothing, np.zeros(self._program.row_count), nothing, Certificate(0.0, 0.0), 0.0)
         self._primal = PrimalShift.none(self._program)

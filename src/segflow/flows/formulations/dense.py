@@ -18,9 +18,6 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
         arcs, template = problem.arcs(), Template(problem)
         program = template.program(arcs)
     with explained(partial(_explain, problem, arcs, tracker)):
-        needs_flow = (program.row_lower > 0).any() or (program.row_upper < 0).any()
-        if needs_flow and not len(arcs):
-            raise SolverError("There are no arcs.", "infeasible")
         optimum = RefiningSolver(program, tracker, NETWORK_TUNING).solve()
 
     with tracker.stage("plan"):
