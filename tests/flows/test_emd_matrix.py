@@ -55,3 +55,19 @@ def test_pairs_on_a_line_equal_the_closed_form(seed, p, concentration, has_outli
     counts[1], counts[2] = counts[0], counts[0] + (np.arange(bins) == 1)
     truth = [[sf.emd_1d(positions, positions, a, b, p=p) for b in counts] for a in counts]
     np.testing.assert_allclose(sf.emd_matrix(counts, positions, p=p), truth, rtol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["grid", "outlier", "negative", "constant", "huge"])
+def test_many_pairs_on_any_costs_equal_each_pair_by_itself(kind):
+    random = np.random.default_rng(3)
+    places = np.indices((4, 4)).reshape(2, -1).T * 1.0
+    places[5] += 1e4 * (kind == "outlier")
+    cost = ((places[:, None] - places) ** 2).sum(axis=2)
+    cost = {"negative": random.normal(size=(16, 16)), "constant": np.ones((16, 16))}.get(kind, cost)
+    cost[random.random((16, 16)) < 0.3 * (kind == "huge")] = 1e15
+    histograms = random.lognormal(0, 4, (12, 16)) * (random.random((12, 16)) < 0.6)
+    histograms[1], histograms[2] = histograms[0], np.eye(16)[3]
+    distances = sf.emd_matrix(histograms, others=histograms, cost=cost).to_numpy()
+    shares = histograms / histograms.sum(axis=1, keepdims=True)
+    one_by_one = [[sf.transport(a, b, cost).cost for b in shares] for a in shares]
+    assert distances == pytest.approx(np.array(one_by_one), rel=1e-9, abs=1e-12)

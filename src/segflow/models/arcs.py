@@ -89,5 +89,6 @@ def appended(arcs: Arcs, more: Arcs) -> Arcs:
         return arcs
     more = union(more)
     heads = int(max(arcs.head.max(initial=0), more.head.max())) + 1
-    is_listed = np.isin(more.tail.astype(np.int64) * heads + more.head, arcs.tail.astype(np.int64) * heads + arcs.head)
+    new, old = (some.tail.astype(np.int64) * heads + some.head for some in (more, arcs))
+    is_listed = np.isin(new, old, assume_unique=True)  # only the first list need be
     return concatenate(arcs, more[~is_listed])

@@ -1,19 +1,27 @@
 """The loop of column generation: solve the restricted master problem, price all other arcs, and add the best."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from segflow.flows.column_generation.master import Master, MasterOptimum
 from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs
 from segflow.flows.costs import SparseCosts
+from segflow.flows.problem import Duals
 from segflow.models.arcs import Arcs
 from segflow.solver.certificate import OBJECTIVE_TOLERANCE, ROUNDING
 from segflow.solver.exact_arithmetic import EPSILON
 
 _ADDED_ARCS = Selection(for_source=4, for_target=2)  # the most in one round
 _DUAL_ROUNDING = 4 * EPSILON
+
+Pricer = Callable[[np.ndarray, np.ndarray, Arcs, Duals], Arcs]
+"""A function of the prices of the sources and of the targets, the listed arcs, and all duals.
+
+It returns unlisted arcs, among them the best of each source that has one with a negative reduced cost.
+"""
 
 
 @dataclass(frozen=True)
@@ -25,8 +33,9 @@ class Round:
     possible_saving: float  # the most that the unlisted arcs could take off the objective
 
 
-def rounds(master: Master) -> Iterator[Round]:
+def rounds(master: Master, pricer: Pricer | None = None) -> Iterator[Round]:
     """Yield each round, until no unlisted arc improves the objective."""
+    pricer = pricer or partial(_best_arcs_of_each_node, master)
     while True:
         solution = master.solve()
         if isinstance(master.problem.costs, SparseCosts):  # all of its arcs are listed
@@ -34,28 +43,35 @@ def rounds(master: Master) -> Iterator[Round]:
             return
         with master.tracker.stage("price"):
             master.tracker.pricing_rounds += 1
-            outcome, improving = _price(master, solution)
+            outcome, improving = _price(master, solution, pricer)
         yield outcome
         if not len(improving):
             return
         master.add_arcs(improving)
 
 
-def last_round(master: Master) -> Round:
+def last_round(master: Master, pricer: Pricer | None = None) -> Round:
     """Generate columns until the duals are feasible on every arc."""
-    *_, last = rounds(master)
+    *_, last = rounds(master, pricer)
     return last
 
 
-def _price(master: Master, solution: MasterOptimum) -> tuple[Round, Arcs]:
-    """Look at the best unlisted arcs of each node, and return those whose reduced cost is negative."""
+def _best_arcs_of_each_node(master: Master, u: np.ndarray, v: np.ndarray, listed: Arcs, duals: Duals) -> Arcs:
+    return best_arcs(_lagrangian_costs(master, duals), v, _ADDED_ARCS, master.tracker, u=u, skip=listed)
+
+
+def _lagrangian_costs(master: Master, duals: Duals) -> LagrangianCosts:
+    return LagrangianCosts(master.problem.costs, master.problem.side, duals.side, master.uses_costs)
+
+
+def _price(master: Master, solution: MasterOptimum, pricer: Pricer) -> tuple[Round, Arcs]:
+    """Look at the pricer's arcs, and return those whose reduced cost is negative."""
     problem, duals = master.problem, solution.duals
-    costs = LagrangianCosts(problem.costs, problem.side, duals.side, master.uses_costs)
     # The duals are rounded up, so that an arc whose reduced cost is lost in their rounding is listed too.
     high_u = duals.supply + duals.mass + _DUAL_ROUNDING * (np.abs(duals.supply) + abs(duals.mass))
     high_v = duals.demand + _DUAL_ROUNDING * np.abs(duals.demand)
-    candidates = best_arcs(costs, high_v, _ADDED_ARCS, master.tracker, u=high_u, skip=master.arcs)
-    priced = costs.of_arcs(candidates)
+    candidates = pricer(high_u, high_v, master.arcs, duals)
+    priced = _lagrangian_costs(master, duals).of_arcs(candidates)
 
     sizes = np.abs(np.concatenate([master.arcs.cost, candidates.cost])) if master.uses_costs else np.ones(1)
     smallest_cost = float(sizes.min(initial=sizes.max(initial=0), where=sizes > 0))

@@ -26,7 +26,7 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
     with tracker.stage("seed"):
         start = warm_start(problem, tracker)
         arcs, is_elastic = first_list(problem, start.arcs)
-    master = _load(problem, arcs, is_elastic, start, tracker)
+    master = load_master(problem, arcs, is_elastic, start, tracker)
     outcome = last_round(master)
     if not outcome.solution.is_feasible:
         # Either the problem is infeasible, or a penalty was too low.
@@ -42,7 +42,7 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
     return Answer(exact_dot(listed.cost, flows), plan_of(listed, flows), outcome.solution.duals, certificate, recipe)
 
 
-def _load(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: WarmStart, tracker: Tracker) -> Master:
+def load_master(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: WarmStart, tracker: Tracker) -> Master:
     """Give HiGHS the first restricted master problem, whose leading arcs are the warm start's."""
     template, duals = Template(problem), start.duals
     guess = None if duals is None else template.by_row(duals.supply, duals.demand, duals.mass, duals.side)

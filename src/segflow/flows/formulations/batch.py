@@ -21,19 +21,15 @@ _SHARE_GRID = 2.0**50  # shares that are multiples of its inverse add up exactly
 
 
 class Batch:
-    """Copies of one network, or of one transportation problem if it is ``bipartite``, in one loaded model."""
+    """Copies of one network in one loaded model."""
 
-    def __init__(self, arcs: Arcs, nodes: int, problems: int, tracker: Tracker, *, bipartite: bool) -> None:
+    def __init__(self, arcs: Arcs, nodes: int, problems: int, tracker: Tracker) -> None:
         self.arcs = arcs
-        self.bipartite = bipartite
-        self._is_line = not bipartite and len(arcs) == 2 * (nodes - 1)
+        self._is_line = len(arcs) == 2 * (nodes - 1)
         self.copies = _best_copies(len(arcs), problems)
         block = _side_by_side(arcs, nodes, self.copies)
         no_amounts = np.zeros(self.copies * nodes)
-        if bipartite:
-            build = partial(models.transportation, no_amounts, no_amounts, block, mutable=False)
-        else:
-            build = partial(models.min_cost_flow, no_amounts, block.tail, block.head, block.cost, mutable=False)
+        build = partial(models.min_cost_flow, no_amounts, block.tail, block.head, block.cost, mutable=False)
         _, compiled = build_and_compile(build, tracker)
         self._solver = RefiningSolver(compiled.program, tracker, NETWORK_TUNING)
 
@@ -60,8 +56,7 @@ class Batch:
         filling = np.arange(self.copies) % len(supply)
         if cost is not None:
             self._solver.set_costs(cost[filling].ravel())
-        a, b = supply[filling], demand[filling]
-        amounts = np.concatenate([a, b], dtype=float) if self.bipartite else net_supply(a, b)
+        amounts = net_supply(supply[filling], demand[filling])
         self._solver.set_right_hand_sides(amounts.ravel())
         if self._is_line:
             self._start_from_running_totals(amounts)
@@ -96,7 +91,7 @@ def line_optima(
     padded = np.round(padded * _SHARE_GRID) / _SHARE_GRID  # no answer then needs refining
 
     cost = np.hstack([widths, widths])  # forward and backward
-    batch = Batch(neighbor_arcs([np.arange(bins, dtype=float)]), bins, len(supply), tracker, bipartite=False)
+    batch = Batch(neighbor_arcs([np.arange(bins, dtype=float)]), bins, len(supply), tracker)
     return (units * (cost * batch.flows(padded[0], padded[1], cost)).sum(axis=1)).tolist()
 
 

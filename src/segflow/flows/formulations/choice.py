@@ -15,7 +15,7 @@ MAX_PAIRS = 10**10
 MAX_POINTS = 1_000_000
 """Most sources and targets together in column generation."""
 
-_FEW_ARCS = 2_500  # with no more, one model of all arcs is quick, and a first call need not wait for Numba
+FEW_ARCS = 2_500  # with no more, one model of all arcs is quick, and a first call need not wait for Numba
 _FEW_CELLS_A_POINT = 4  # on an emptier grid, the other formulations are faster
 
 
@@ -47,7 +47,7 @@ def choose_arc_formulation(problem: Problem, formulation: str) -> str:
     if isinstance(problem.costs, SparseCosts):
         formulation = "transportation"
     elif formulation == "auto":
-        has_many_arcs = problem.costs.has_more_arcs(_FEW_ARCS)
+        has_many_arcs = problem.costs.has_more_arcs(FEW_ARCS)
         formulation = "columns" if has_many_arcs else "transportation"
     if formulation == "transportation":
         problem.check_fits_one_model('Use formulation="auto".')

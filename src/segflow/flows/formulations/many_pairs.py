@@ -8,13 +8,15 @@ import numpy as np
 
 from segflow.flows.costs import Costs, PointCosts
 from segflow.flows.formulations.batch import Batch
-from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
-from segflow.flows.formulations.sorted_batch import BLOCK_BINS, sorted_distances
+from segflow.flows.formulations.choice import FEW_ARCS, choose_arc_formulation, choose_lattice, solve_on_arcs
+from segflow.flows.formulations.sorted_batch import sorted_distances
 from segflow.flows.problem import Problem
 from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.stats import Tracker
 
-_MOST_BATCH_ARCS = 20_000  # beyond this, generating columns for each pair beats solving one model again
+_FEW_PAIRS = 100  # of small problems, which are solved one by one before Numba could be imported
+_MOST_BATCH_BINS = 256  # beyond this, each pair needs a warm start of its own
+_BLOCK_BINS = 4_000  # of all the problems that stand side by side in one model
 _BLOCKS_AT_ONCE = 16  # whose flows are held in memory together
 
 
@@ -34,12 +36,17 @@ def pair_solver(costs: Costs, histograms: np.ndarray, pairs: int, tracker: Track
         if lattice.size == 1:
             return PairSolver(lambda supply, _: np.zeros(len(supply)), histograms, pairs)
         on_cells = lattice.histogram(lattice.cells(costs.a), histograms)
-        return _in_batches(Batch(neighbor_arcs(lattice.axes), lattice.size, pairs, tracker, bipartite=False), on_cells)
+        return _in_batches(Batch(neighbor_arcs(lattice.axes), lattice.size, pairs, tracker), on_cells)
     if isinstance(costs, PointCosts) and (costs.power_on_a_line() or 0) > 1:
-        return PairSolver(partial(_by_sorted_plans, costs, tracker), histograms, max(BLOCK_BINS // bins, 1))
+        solve = partial(_in_blocks, partial(sorted_distances, costs), costs, tracker)
+        return PairSolver(solve, histograms, max(_BLOCK_BINS // bins, 1))
     # A missing arc may make a pair infeasible, which a batch could not pin on that pair.
-    if bins**2 <= _MOST_BATCH_ARCS and len(arcs := costs.arcs()) == bins**2:
-        return _in_batches(Batch(arcs, bins, pairs, tracker, bipartite=True), histograms)
+    is_quick = pairs <= _FEW_PAIRS and not costs.has_more_arcs(FEW_ARCS)
+    if not is_quick and bins <= _MOST_BATCH_BINS and np.isfinite(cost := costs.dense()).all():
+        from segflow.flows.column_generation.pairs import pair_distances  # it imports Numba
+
+        solve = partial(_in_blocks, partial(pair_distances, cost), costs, tracker)
+        return PairSolver(solve, histograms, max(_BLOCK_BINS // bins, 1))
     return PairSolver(partial(_one_by_one, costs, tracker), histograms, 1)
 
 
@@ -50,10 +57,14 @@ def _in_batches(batch: Batch, histograms: np.ndarray) -> PairSolver:
     return PairSolver(distances, histograms, _BLOCKS_AT_ONCE * batch.copies)
 
 
-def _by_sorted_plans(costs: PointCosts, tracker: Tracker, supply: np.ndarray, demand: np.ndarray) -> np.ndarray:
+def _in_blocks(
+    solve_block: Callable[..., np.ndarray], costs: Costs, tracker: Tracker, supply: np.ndarray, demand: np.ndarray
+) -> np.ndarray:
+    """Solve the pairs side by side, and then by themselves any whose answers that leaves without a certificate."""
     supply, demand = supply.astype(float), demand.astype(float)
-    distances = sorted_distances(costs, supply, demand, tracker)
-    distances[(supply == demand).all(axis=1)] = 0
+    distances = solve_block(supply, demand, tracker)
+    if isinstance(costs, PointCosts) and (costs.power_on_a_line() or 0) > 1:
+        distances[(supply == demand).all(axis=1)] = 0
     uncertified = np.isnan(distances)
     distances[uncertified] = _one_by_one(costs, tracker, supply[uncertified], demand[uncertified])
     return distances

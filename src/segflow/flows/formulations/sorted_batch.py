@@ -13,9 +13,6 @@ from segflow.solver.options import NETWORK_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
-BLOCK_BINS = 4_000
-"""The bins of all problems in one block. Their models stand side by side, and are solved in one run of HiGHS."""
-
 
 def sorted_distances(costs: PointCosts, supply: np.ndarray, demand: np.ndarray, tracker: Tracker) -> np.ndarray:
     """Return the optimum for each row of ``supply`` and ``demand``, or NaN where it could not be certified.
