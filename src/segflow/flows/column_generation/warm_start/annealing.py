@@ -12,7 +12,10 @@ ROUGH, FINE = 0.3, 0.03
 
 _MOST_STEPS = 8  # at one epsilon
 _MOST_HALVINGS = 7.0  # of epsilon, at once
-_RESOLUTION = 1e-10  # costs that differ by a smaller share count as tied
+
+# As shares of the costs: the least epsilon, and that under which a plan that no longer thins out has tied costs.
+_RESOLUTION, _TIED = 1e-12, 1e-7
+_LEAST_THINNING = 0.97  # of the spread, for each halving
 
 
 class Stop(Enum):
@@ -29,17 +32,24 @@ class Annealer:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self._halvings = 1.0
+        self._has_thinned = True
 
     def cool(self, plan: EntropicPlan, spread: float, most_halvings: float = math.inf) -> Stop:
         """Lower epsilon until the plan is sharp, which is when it has at most this spread."""
         least_epsilon = median_size(plan.epsilon) * 0.5**most_halvings
+        expected = None
         while self.converge(plan, ROUGH):
-            if plan.spread() <= spread:
+            now = plan.spread()
+            if now <= spread:
                 return Stop.SHARP
-            to_go = math.log2(median_size(plan.epsilon) / max(least_epsilon, _RESOLUTION * plan.magnitude()))
+            if expected is not None:
+                self._has_thinned = now < expected
+            resolution = _RESOLUTION if self._has_thinned else _TIED
+            to_go = math.log2(median_size(plan.epsilon) / max(least_epsilon, resolution * plan.magnitude()))
             if to_go < 0.5:
                 return Stop.COLD
             halvings = min(self._halvings, to_go)
+            expected = now * _LEAST_THINNING**halvings
             plan.scale_epsilon(0.5**halvings)
             self._step(plan)
             # The error of this first step grows about as the square of the halvings.

@@ -20,7 +20,7 @@ from segflow.solver.stats import Tracker
 _SPREAD, _SPARE_ARCS = 1.3, 30
 
 _THINNING = 1.8  # a list goes stale while the spread falls by this factor
-_FEW_MISSED = 0.05  # arcs for each node: a list that missed no more is good to the end
+_FEW_MISSED = 0.1  # arcs for each node: a list that missed no more is good to the end
 _MOST_LISTS, _MOST_STALLS = 12, 3  # after which HiGHS takes over, as it must if the problem is infeasible
 _REHEATING = 4.0  # of epsilon, after a stall
 _SLACK_USAGE = 0.1  # a node whose arc to a dummy is used more keeps some slack

@@ -10,9 +10,9 @@ from segflow.flows.column_generation.warm_start.listing import FORGOTTEN
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
 from segflow.solver.stats import Tracker
 
-_FIRST_EPSILON = 0.1  # for random costs between 0 and 1
+_FIRST_EPSILON = 0.05  # for random costs between 0 and 1
 _MOST_HALVINGS = 12
-_NEEDLESS = -30.0  # the exponent under which a tied arc is left to pricing
+_NEEDLESS = -12.0  # the exponent under which a tied arc is left to pricing
 
 
 class Vertex(NamedTuple):
