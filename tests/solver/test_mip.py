@@ -242,3 +242,16 @@ except ChildProcessError:
 def test_a_stopped_solve_leaves_nothing_running(how, raised):
     done = subprocess.run([sys.executable, "-c", STUBBORN, how], capture_output=True, text=True, timeout=40)
     assert (done.stdout, done.stderr) == (f"{raised}\nno child, threads: 0\n", "")
+
+
+@pytest.mark.parametrize("coefficient", [0.666666667, 0.66666667, 0.6666667, 0.6666666667, 0.666667])
+@pytest.mark.parametrize("most", [3, 10, None])
+def test_an_integer_that_breaks_a_row_by_a_hair_does_not_hide_the_optimum(coefficient, most):
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(domain=pyo.Integers, bounds=(0, 10)), pyo.Var(bounds=(0, most))
+    model.cost = pyo.Objective(expr=2 * model.x + 3 * model.y)
+    model.enough, model.limit = (
+        pyo.Constraint(expr=model.x + model.y >= 3),
+        pyo.Constraint(expr=coefficient * model.x <= 2),
+    )
+    assert sf.solve(model).objective in (6, 7)

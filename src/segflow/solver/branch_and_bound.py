@@ -9,6 +9,7 @@ import numpy as np
 
 from segflow.errors import SolverError
 from segflow.solver import scaling
+from segflow.solver.certificate import ROUNDING
 from segflow.solver.highs import HighsWrapper
 from segflow.solver.linear_program import LinearProgram
 from segflow.solver.stats import Tracker
@@ -21,7 +22,10 @@ _OBJECTIVE_SIZE = 2.0**10
 _SMALLEST_TYPICAL_COST = 2.0**-2  # in a long sum, the single costs must stay visible too
 _TYPICAL_VALUE = 2.0**4  # of a continuous variable
 
-_TUNING = {
+_HAIR = 2e-8  # presolve takes a bound that is about this near to a whole number for whole
+_DENOMINATORS = np.arange(1, 13)  # of the fractions that people write as rounded decimals
+
+_TUNING: dict[str, Any] = {
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
     "mip_feasibility_tolerance": _FEASIBILITY_TOLERANCE,
@@ -60,6 +64,8 @@ def branch_and_bound(
     scaled_offset = offset * cost_scale if raw_options.get("mip_rel_gap") else 0.0
 
     tuning = _TUNING if nodes is None else {**_TUNING, "mip_max_nodes": nodes}
+    if _bounds_an_integer_by_a_hair(program, integer):
+        tuning = {**tuning, "presolve": "off"}
     with tracker.stage("handoff"):
         highs = HighsWrapper(replace(scaled, cost=scaled.cost * cost_scale), tracker, tuning, integer)
         highs.native.changeObjectiveOffset(scaled_offset)
@@ -84,6 +90,20 @@ def branch_and_bound(
         bound = info.mip_dual_bound if info.valid else -math.inf
         return unscaled(incumbent.col_value if incumbent.value_valid else None, bound, error)
     return unscaled(x, highs.native.getInfo().mip_dual_bound)
+
+
+def _bounds_an_integer_by_a_hair(program: LinearProgram, integer: np.ndarray) -> bool:
+    """Tell whether a small multiple of an integer's coefficient is nearly, but not exactly, whole or its row's bound.
+
+    Presolve may then give the variable a bound that is a hair from whole, and return a point that is far from optimal.
+    """
+    entries = np.flatnonzero(integer[program.entry_columns] & (program.matrix.data != 0))
+    coefficients = program.matrix.data[entries]
+    bounds = np.array([program.row_lower, program.row_upper])[:, program.entry_rows[entries]]
+    multiples = np.outer(np.unique(coefficients), _DENOMINATORS).ravel()
+    values = np.concatenate([(bounds / coefficients)[np.isfinite(bounds)], multiples])
+    off_whole = np.abs(values - np.round(values))
+    return bool(((off_whole > ROUNDING * np.abs(values)) & (off_whole < _HAIR)).any())
 
 
 def _scaled(program: LinearProgram, integer: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, LinearProgram]:
