@@ -82,3 +82,13 @@ def test_conflicts_that_need_no_solver_are_named_too():
     model.flow[0, 0].fix(4, skip_validation=True)
     assert conflict_of(model) == ["flow[0,0] == 4", "flow[0,0] <= 3"]
     assert conflict_of(sf.models.transportation([4, 1], [5], [[1], [np.inf]])) == ["supply_balance[1]"]
+
+
+def test_a_conflict_of_integers_leaves_out_the_unrelated_rows():
+    model = pyo.ConcreteModel()
+    model.x, model.y = (pyo.Var(domain=pyo.Integers, bounds=(0, 10)) for _ in range(2))
+    model.cost = pyo.Objective(expr=model.x + model.y)
+    model.odd, model.unrelated = pyo.Constraint(expr=2 * model.x == 3), pyo.Constraint(expr=model.y >= 1)
+    with pytest.raises(sf.SolverError) as caught:
+        sf.solve(model)
+    assert caught.value.conflict == ["odd", "x is integer"]

@@ -1,6 +1,7 @@
 """Every range is checked by solving again at its ends, with SciPy."""
 
 import numpy as np
+import pandas as pd
 import pyomo.environ as pyo
 import pytest
 from hypothesis import given
@@ -82,10 +83,16 @@ def test_the_ranges_of_a_plan_on_a_grid_hold(seed):
     assert_transport_ranges_hold(result, a, b, cdist(x, y, "cityblock"))
 
 
-@pytest.mark.parametrize("formulation", ["transportation", "columns"])
+@pytest.mark.parametrize("formulation", ["transportation", "template", "columns"])
 @pytest.mark.parametrize("seed", range(8))
 def test_the_ranges_of_a_problem_with_a_surplus_and_ties_hold(seed, formulation):
     random = np.random.default_rng(seed)
     supply, demand, cost = random.integers(3, 6, 3), random.integers(1, 4, 3), random.integers(1, 4, (3, 3))
     result = sf.transport(supply, demand, cost, balance="surplus", formulation=formulation)
     assert_transport_ranges_hold(result, supply, demand, cost, surplus=True)
+
+
+def test_a_network_of_self_loops_has_ranges():
+    arcs = pd.DataFrame({"source": ["a", "b"], "target": ["a", "b"], "cost": [2, -1], "capacity": 5})
+    costs = sf.min_cost_flow(arcs, {"a": 0}).ranging().costs
+    assert costs[["lower", "upper"]].to_numpy().tolist() == [[0, np.inf], [-np.inf, 0]]

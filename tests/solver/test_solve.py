@@ -268,3 +268,10 @@ def test_a_large_linear_program_comes_back_from_its_worker_whole(monkeypatch):
     assert solution.ranging.costs["upper"].tolist() == pytest.approx([7.5, np.inf])
     with pytest.raises(sf.SolverError, match="unbounded"):
         sf.solve(linear_program([1, 1], [[1, 0]], [1]))
+
+
+def test_a_worker_is_not_confused_by_what_python_prints_as_it_starts(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome', flush=True)\nprint('back', end='')\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("segflow.solver.lp._WORKER_COLUMNS", 0)
+    assert sf.solve(linear_program([3, 5], [[1, 0], [0, 2], [3, 2]], [4, 12, 18])).objective == pytest.approx(36)

@@ -5,8 +5,9 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from segflow.solver.stats import Tracker
 
 # Other solvers leave values this far from a whole number, or outside a bound, and users fix variables at those values.
 _FIXED_VALUE_TOLERANCE = 1e-6
+_KINDS_OF_CONDITION = 4  # equal, not equal, an inequality and a range
 
 _LOCK: Any = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it does not have
@@ -159,7 +161,14 @@ def freed(variables: list[Any]) -> Iterator[None]:
 
 def _run_compiler(model: Any) -> Any:
     try:
-        return LinearStandardFormCompiler().write(model, format=StandardFormFormat.MIXED_STANDARD_FORM, set_sense=None)
+        write = partial(
+            LinearStandardFormCompiler().write, format=StandardFormFormat.MIXED_STANDARD_FORM, set_sense=None
+        )
+        # Pyomo raises on the first condition of each kind that it meets in an Expr_if, after it has learnt that kind.
+        for _ in range(_KINDS_OF_CONDITION):
+            with suppress(AttributeError):
+                return write(model)
+        return write(model)
     except InfeasibleConstraintException as error:
         names = re.findall(r"'(.*)'", str(error))  # Pyomo gives the constraint only in its message
         raise SolverError(f"The problem is infeasible: the {error}.", "infeasible", conflict=names) from None

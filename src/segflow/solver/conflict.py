@@ -5,7 +5,7 @@ positive, its duals are a Farkas certificate, and the rows and bounds that they 
 that set to an irreducible infeasible subsystem (IIS), from which no member can be dropped.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import highspy
 import numpy as np
@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from segflow.errors import SolverError
 from segflow.solver import scaling
+from segflow.solver.branch_and_bound import branch_and_bound
 from segflow.solver.certificate import LOCAL_TOLERANCE, ROUNDING, row_residuals
 from segflow.solver.highs import HighsWrapper
 from segflow.solver.linear_program import Columns, LinearProgram
@@ -24,6 +25,7 @@ from segflow.solver.stats import Tracker
 # Finding an IIS takes a solve for each row and each bound, so a larger set is left as it is.
 _MOST_LP_WORK = 2 * 10**7  # rows and columns, times matrix entries
 _MOST_MIP_MEMBERS = 300  # rows and columns
+_MOST_NODES = 1_000  # of branch and bound, for each member
 
 _IIS_OPTIONS = {"iis_strategy": int(highspy.IisStrategy.kIisStrategyIrreducible), "solver": "choose"}
 _ATTEMPTS = (DUAL_SIMPLEX, PRIMAL_SIMPLEX, DUAL_SIMPLEX)
@@ -57,7 +59,7 @@ def find_conflict(program: LinearProgram, tracker: Tracker) -> Conflict | None:
         upper_bounds=np.flatnonzero(is_used & (combination > 0)),
         integers=np.zeros(0, int),
     )
-    return _reduced(program, None, conflict, tracker)
+    return _reduced(program, conflict, tracker)
 
 
 def find_integer_conflict(program: LinearProgram, integer: np.ndarray, tracker: Tracker) -> Conflict:
@@ -68,7 +70,28 @@ def find_integer_conflict(program: LinearProgram, integer: np.ndarray, tracker: 
         upper_bounds=np.flatnonzero(np.isfinite(program.upper)),
         integers=np.flatnonzero(integer),
     )
-    return _reduced(program, integer, everything, tracker)
+    if program.row_count + program.column_count > _MOST_MIP_MEMBERS:
+        return everything
+    # HiGHS reduces only linear programs. So this is the deletion filter: a member goes if the rest still conflict.
+    conflict = everything
+    for kind in (member.name for member in fields(Conflict)):
+        for position in getattr(conflict, kind):
+            without = replace(conflict, **{kind: np.setdiff1d(getattr(conflict, kind), [position])})
+            if _is_proven(program, without, tracker):
+                conflict = without
+    return conflict
+
+
+def _is_proven(program: LinearProgram, conflict: Conflict, tracker: Tracker) -> bool:
+    """Tell whether a short search shows that the members of a conflict have no solution."""
+    part, columns = _subsystem(program, conflict)
+    if not part.column_count:
+        return False
+    try:
+        branch_and_bound(part, np.isin(columns, conflict.integers), np.ones(len(columns)), tracker, nodes=_MOST_NODES)
+    except SolverError as error:
+        return error.status == "infeasible"
+    return False
 
 
 def _farkas_multipliers(program: LinearProgram, tracker: Tracker) -> np.ndarray | None:
@@ -109,20 +132,16 @@ def _subsystem(program: LinearProgram, conflict: Conflict) -> tuple[LinearProgra
     return part, columns
 
 
-def _reduced(program: LinearProgram, integer: np.ndarray | None, conflict: Conflict, tracker: Tracker) -> Conflict:
+def _reduced(program: LinearProgram, conflict: Conflict, tracker: Tracker) -> Conflict:
     """Reduce a conflict by HiGHS. Now and then it cannot decide on a member, and another attempt on the rest can."""
     for strategy in _ATTEMPTS:
         part, columns = _subsystem(program, conflict)
         members = part.row_count + part.column_count
-        if integer is None:
-            is_small = members * part.matrix.nnz <= _MOST_LP_WORK
-            amounts = scaling.amount_scale(part)
-            part = part.scaled(np.full(part.row_count, amounts), np.full(part.column_count, 1 / amounts))
-        else:
-            is_small = members <= _MOST_MIP_MEMBERS
-        if not is_small or not part.column_count:
+        if members * part.matrix.nnz > _MOST_LP_WORK or not part.column_count:
             break
-        highs = HighsWrapper(part, tracker, {}, None if integer is None else integer[columns])
+        amounts = scaling.amount_scale(part)
+        part = part.scaled(np.full(part.row_count, amounts), np.full(part.column_count, 1 / amounts))
+        highs = HighsWrapper(part, tracker, {})
         highs.set_options({**_IIS_OPTIONS, "simplex_strategy": strategy})
         try:
             iis, is_irreducible = highs.infeasible_subsystem()
@@ -134,7 +153,7 @@ def _reduced(program: LinearProgram, integer: np.ndarray | None, conflict: Confl
                 rows=conflict.rows[np.array(iis.row_index_, int)],
                 lower_bounds=kept[np.isin(iis.col_bound_, _USES_LOWER)],
                 upper_bounds=kept[np.isin(iis.col_bound_, _USES_UPPER)],
-                integers=np.intersect1d(conflict.integers, kept),
+                integers=conflict.integers,
             )
         if is_irreducible:
             break

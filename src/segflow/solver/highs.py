@@ -141,7 +141,9 @@ class HighsWrapper:
             return self._solution()
 
     def _has_stalled(self) -> bool:
-        """Tell whether the last run ended at an iteration limit that is not the caller's."""
+        """Tell whether the last run broke down, or ended at an iteration limit that is not the caller's."""
+        if self.native.getModelStatus() == Status.kSolveError:  # as the interior point method may, if infeasible
+            return True
         options = self.tracker.options
         has_own_limit = options.iteration_limit is not None or any(name in options.highs for name in _ITERATION_LIMITS)
         return not has_own_limit and self.native.getModelStatus() == Status.kIterationLimit

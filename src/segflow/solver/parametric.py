@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.expr import identify_mutable_parameters
+from pyomo.core.expr.numvalue import NumericValue
+from pyomo.core.expr.relational_expr import RelationalExpression
 from pyomo.repn import generate_standard_repn
 
 from segflow.solver.compile import CompiledModel, compile_model, freed, pyomo_lock, variable_bounds
@@ -34,12 +36,18 @@ class ParametricModel:
         self._model, self._parameter = model, parameter
         self._first = compile_model(model)
         self._column_of = {id(variable): column for column, variable in enumerate(self._first.variables)}
+        self._is_found = False
         self._dependents: _Dependents | None = _Dependents()
         try:
             with pyomo_lock(), freed([variable for variable in self._first.variables if variable.fixed]):
                 self._trace(self._dependents)
         except _ShapeMayChange:
             self._dependents = None
+
+    @property
+    def uses_parameter(self) -> bool:
+        """Whether the parameter is in the objective, an active constraint or a bound."""
+        return self._dependents is None or self._is_found
 
     def compiled(self) -> CompiledModel:
         """Return what the model compiles to now."""
@@ -116,11 +124,12 @@ class ParametricModel:
         return int(start + found[0])
 
     def _is_in(self, expression: Any) -> bool:
-        if expression is None or isinstance(expression, int | float):
+        if not isinstance(expression, NumericValue | RelationalExpression):
             return False
-        if not expression.is_expression_type():
-            return expression is self._parameter
-        return any(found is self._parameter for found in identify_mutable_parameters(expression))
+        parameters = identify_mutable_parameters(expression) if expression.is_expression_type() else [expression]
+        is_in = any(found is self._parameter for found in parameters)
+        self._is_found |= is_in
+        return is_in
 
 
 def _evaluated(values: np.ndarray, dependents: list[tuple[int, Any]]) -> np.ndarray:

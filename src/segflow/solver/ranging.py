@@ -34,6 +34,10 @@ def ranges_at(program: LinearProgram, x: np.ndarray, duals: np.ndarray, tracker:
     HiGHS ranges a basis, and where the optimum is not unique its own may belong to another solution. So it is first
     led to a basis of this one.
     """
+    if not program.matrix.count_nonzero():  # HiGHS then needs no basis, and has none to range
+        is_fixed, bound = program.lower == program.upper, right_hand_sides(program)
+        may_fall, may_rise = is_fixed | (x == program.upper), is_fixed | (x == program.lower)
+        return Ranges(np.where(may_fall, -np.inf, 0.0), np.where(may_rise, np.inf, 0.0), bound, bound)
     row_scale, column_scale = scaling.equilibrate(program)
     amounts = scaling.amount_scale(program.scaled(row_scale, column_scale))
     row_scale, column_scale = row_scale * amounts, column_scale / amounts

@@ -20,6 +20,7 @@ from segflow.solver.stats import Tracker
 
 Result = TypeVar("Result")
 
+_START = b"segflow worker\n"  # what comes before this line is whatever Python printed as it started
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 0.5  # after the deadline, for HiGHS to stop by itself and send its last bound
 
@@ -48,7 +49,8 @@ def run_in_worker(task: Callable[[Tracker], Result], tracker: Tracker) -> Result
             return _await_result(messages, tracker)
         finally:
             process.kill()
-            relay.join()
+            if relay.is_alive():  # Ctrl-C may have come before it started
+                relay.join()
             with suppress(BrokenPipeError):  # the worker may have been ended before it had read its request
                 process.stdin.close()  # type: ignore[union-attr]
 
@@ -57,6 +59,7 @@ def serve() -> None:
     """Run one task as the worker: read it from standard input, and write messages to standard output."""
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing else can write into the channel
+    channel.write(b"\n" + _START)
     task, tracker = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     tracker.log = lambda text: _send(channel, _Message.LOG, text)
@@ -72,9 +75,12 @@ def _relay(process: Any, request: bytes, messages: "queue.SimpleQueue[tuple[_Mes
     try:
         process.stdin.write(request)
         process.stdin.flush()
+        for line in process.stdout:
+            if line == _START:
+                break
         while True:
             messages.put(pickle.load(process.stdout))
-    except (OSError, EOFError, pickle.UnpicklingError):
+    except (OSError, EOFError, ValueError, pickle.UnpicklingError):
         messages.put((_Message.LOST, None))
 
 
