@@ -43,6 +43,19 @@ def exact_sums(groups: np.ndarray, a: np.ndarray, b: np.ndarray, group_count: in
     return GroupSums(np.bincount(groups, leading, group_count), np.bincount(groups, trailing, group_count), magnitude)
 
 
+def group_totals(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.ndarray:
+    """Sum by group with one rounding, however many terms there are."""
+    sums = exact_sums(groups, np.ones(len(values)), values, group_count)
+    return sums.leading + sums.trailing
+
+
+def running_totals(values: np.ndarray) -> np.ndarray:
+    """Return the cumulative sums along the last axis, with one rounding each."""
+    grid = np.ldexp(4.0, np.frexp(np.abs(values).sum(axis=-1, keepdims=True))[1])
+    leading = (values + grid) - grid
+    return np.cumsum(leading, axis=-1) + np.cumsum(values - leading, axis=-1)
+
+
 def exact_dot(a: np.ndarray, b: np.ndarray) -> float:
     """Return ``a @ b`` with one rounding of the sum, so that it is the same on every machine."""
     terms = a * b

@@ -13,7 +13,7 @@ import numpy as np
 
 from segflow.errors import SolverError
 from segflow.solver import scaling
-from segflow.solver.certificate import Certificate, Optimum, Verdict, check
+from segflow.solver.certificate import OBJECTIVE_TOLERANCE, Certificate, Optimum, ShiftedCosts, Verdict, check
 from segflow.solver.exact_arithmetic import EPSILON, exact_dot
 from segflow.solver.highs import HighsWrapper
 from segflow.solver.linear_program import Columns, LinearProgram
@@ -27,6 +27,7 @@ _DUAL_ROUNDS = 5  # within each primal round
 _ROUNDING_SLACK = 24 * EPSILON  # of a row's size: enough for amounts that balance only to within their rounding
 _LARGEST_SLACK = 2.0**11  # in HiGHS's units, so that slack never outweighs the violation that is being repaired
 _LARGEST_GUIDE = 2.0**13
+_COST_CEILINGS = 2.0**6, 2.0**16  # as multiples of the largest cost that is used, in the order tried
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,15 @@ class RefiningSolver:
                 raise SolverError("The problem is infeasible: it has no variables.", "infeasible")
             nothing = np.zeros(0)
             return Optimum(0.0, nothing, np.zeros(self._program.row_count), nothing, Certificate(0.0, 0.0), 0.0)
+        return self._unscaled(self._with_small_duals(self._refined()))
+
+    def _refined(self) -> _Candidate:
         self._primal = PrimalShift.none(self._program)
         for primal_round in range(_PRIMAL_ROUNDS):
             candidate = self._refine_duals(is_first_round=primal_round == 0)
             verdict = candidate.verdict
             if verdict.primal_ok and verdict.dual_ok:
-                return self._unscaled(candidate)
+                return candidate
             if verdict.rows.violation.any():
                 self._primal = PrimalShift.to_repair(candidate.x, verdict.rows)
             else:
@@ -86,6 +90,38 @@ class RefiningSolver:
             "Drop negligible amounts, leave forbidden arcs out instead of giving them a huge cost, "
             "and center coefficients that differ only in their last digits."
         )
+
+    def _with_small_duals(self, candidate: _Candidate) -> _Candidate:
+        """Exchange duals that are too large to prove the objective once they are rounded to floats.
+
+        An unused variable with a huge cost can be basic, and the duals are then of its size. Duals that prove the same
+        objective with that cost lowered hold for the true cost too.
+        """
+        program, x = self._program, candidate.x
+        sizes = np.abs(program.cost)
+        largest_used = sizes.max(initial=0, where=x != program.lower) or sizes.min(initial=np.inf, where=sizes > 0)
+        gross = float((sizes * np.abs(x)).sum())
+        rounding = EPSILON * float((np.abs(candidate.duals) * candidate.verdict.rows.magnitude).sum())
+        if rounding <= OBJECTIVE_TOLERANCE * gross:
+            return candidate
+        for factor in _COST_CEILINGS:
+            cost = np.minimum(program.cost, factor * largest_used)
+            are_small = np.abs(candidate.duals).max() <= _COST_CEILINGS[0] * factor * largest_used
+            if are_small or (cost == program.cost).all():
+                break
+            solver = RefiningSolver(replace(program, cost=cost), self.tracker, {**WARM_DUAL_SIMPLEX, "presolve": "off"})
+            solver.highs.start_from(self.highs)
+            self.tracker.refinements += 1
+            try:
+                duals = solver._unscaled(solver._refined()).duals
+            except SolverError as error:
+                if error.is_limit:
+                    raise
+                continue
+            verdict = check(program, x, ShiftedCosts.under(program, duals), np.zeros(len(duals)), True)
+            if verdict.primal_ok and verdict.dual_ok:
+                return _Candidate(x, duals, verdict)
+        return candidate
 
     def set_right_hand_sides(self, values: np.ndarray) -> None:
         """Give every row a new value that it must equal."""
