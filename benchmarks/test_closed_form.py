@@ -11,7 +11,7 @@ from benchmarks.synthetic import histograms
 from tests.oracles import exact_emd_1d
 
 MAX_ERROR = 1e-9
-MOST_BINS = {"line": 100_000, "columns": 2_000, "transportation": 200}
+MOST_BINS = {"line": 100_000, "columns": 2_000, "transportation": 200, "template": 200}
 CLOSED_FORMS = {EMD_1D: sf.emd_1d, "SciPy": wasserstein_distance}
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from segflow.errors import SolverError as SolverError
     from segflow.flows.closed_form import emd_1d as emd_1d
     from segflow.flows.compare_solvers import compare_solvers as compare_solvers
+    from segflow.flows.distances import Distances as Distances
     from segflow.flows.emd import emd as emd
     from segflow.flows.emd_matrix import emd_matrix as emd_matrix
     from segflow.flows.min_cost_flow import min_cost_flow as min_cost_flow
@@ -58,6 +59,7 @@ _HOMES = {
     "coupons.result": ["Allocation"],
     "errors": ["InputError", "SegflowError", "SolverError"],
     "flows.closed_form": ["emd_1d"],
+    "flows.distances": ["Distances"],
     "flows.emd": ["emd"],
     "flows.compare_solvers": ["compare_solvers"],
     "flows.emd_matrix": ["emd_matrix"],

@@ -24,7 +24,8 @@ class SolverError(SegflowError):
     status
         ``"infeasible"``, ``"unbounded"``, ``"time_limit"``, ``"iteration_limit"`` or ``"failed"``.
     best
-        When a model with integer variables reaches a limit: the best :class:`Solution` so far, or None.
+        At a limit: the last feasible :class:`Transport` of column generation, the best :class:`Solution` of a model
+        with integer variables, or None.
     conflict
         When a problem is infeasible: the names of constraints and bounds that cannot hold together.
     """

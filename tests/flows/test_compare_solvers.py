@@ -13,7 +13,7 @@ def test_every_formulation_that_fits_runs_with_every_method():
         metric="chebyshev",
         methods=["dual", "primal", "ipm", "pdlp"],
     )
-    assert table["formulation"].tolist() == ["transportation"] * 4 + ["columns"] * 4
+    assert table["formulation"].tolist() == ["transportation"] * 4 + ["template"] * 4 + ["columns"] * 4
     assert [ran.split()[0] for ran in table["ran"]] == table["method"].tolist()
     np.testing.assert_allclose(table["cost"], table["cost"][0], rtol=1e-9)
 

@@ -120,7 +120,7 @@ def test_a_grid_with_uneven_steps_gaps_and_repeated_points_is_optimal_on_all_arc
     assert_optimal(result, p / p.sum(), q / q.sum(), cdist(x, y, "cityblock"))
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if name != "haversine"])
 def test_every_metric_equals_the_best_assignment(metric):
     random = np.random.default_rng(2)
     x, y = random.random((2, 160, 8)) + 0.1

@@ -12,7 +12,7 @@ import segflow as sf
 from segflow.flows.metrics import METRICS
 from tests.oracles import assert_optimal, exact_transport
 
-each_formulation = pytest.mark.parametrize("formulation", ["transportation", "columns"])
+each_formulation = pytest.mark.parametrize("formulation", ["transportation", "template", "columns"])
 
 
 def hours_apart(a, b):
@@ -62,7 +62,9 @@ def test_every_alias_of_scipys_means_the_same_here():
     known = {
         alias: info.canonical_name for alias, info in distance._METRIC_ALIAS.items() if info.canonical_name in METRICS
     }
-    assert known == {alias: name for name, aliases in METRICS.items() for alias in (name, *aliases)}
+    assert known | {"haversine": "haversine"} == {
+        alias: name for name, aliases in METRICS.items() for alias in (name, *aliases)
+    }
     assert sf.emd([[0, 0]], [[1, 2]], metric="CB", formulation="grid").cost == 3
 
 

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 import segflow as sf
 
-each_formulation = pytest.mark.parametrize("formulation", ["transportation", "columns"])
+each_formulation = pytest.mark.parametrize("formulation", ["transportation", "template", "columns"])
 
 
 def matrix_of(constraint, n, m):

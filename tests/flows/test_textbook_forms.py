@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 
 import segflow as sf
 
-each_formulation = pytest.mark.parametrize("formulation", ["transportation", "columns"])
+each_formulation = pytest.mark.parametrize("formulation", ["transportation", "template", "columns"])
 
 PLANTS, MARKETS = {"Seattle": 350, "San Diego": 600}, {"New York": 325, "Chicago": 300, "Topeka": 275}
 FREIGHT = 0.09 * pd.DataFrame([[2.5, 1.7, 1.8], [2.5, 1.8, 1.4]], list(PLANTS), list(MARKETS))

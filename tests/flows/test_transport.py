@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 import segflow as sf
 from tests.oracles import assert_optimal, exact_transport
 
-each_formulation = pytest.mark.parametrize("formulation", ["transportation", "columns"])
+each_formulation = pytest.mark.parametrize("formulation", ["transportation", "template", "columns"])
 
 DANTZIG = [350, 600], [325, 300, 275], 0.09 * np.array([[2.5, 1.7, 1.8], [2.5, 1.8, 1.4]])
 

@@ -169,3 +169,12 @@ def test_a_large_dask_table_is_sampled_and_says_so():
 def test_bad_input_is_explained(options, message):
     with pytest.raises(sf.InputError, match=message):
         sf.match(customers(0, 20, 0), customers(1, 50, 0), **{"on": "age", **options})
+
+
+@pytest.mark.parametrize("name", ["model", "solved_model"])
+def test_a_changed_model_of_a_match_is_refused_because_it_lacks_pairs(name):
+    a, b = pd.DataFrame({"age": [30.0, 50]}), pd.DataFrame({"age": np.linspace(20, 60, 200)})
+    model = getattr(sf.match(a, b, "age").transport, name)
+    next(iter(model.flow.values())).fix(0)
+    with pytest.raises(sf.InputError, match="holds only the arcs"):
+        sf.solve(model)

@@ -110,3 +110,33 @@ def test_bad_input_is_explained(parameter, values, message):
     model = shipping()
     with pytest.raises(sf.InputError, match=message):
         sf.sweep(model, parameter(model), values)
+
+
+def test_a_bound_that_a_side_constraint_was_made_without_takes_effect():
+    limit = sf.SideConstraint("limit", sources=[1, 0], targets=[0, 1], at_most=3)
+    model = sf.transport([4, 6], [5, 5], [[1, 3], [2, 2]], constraints=[limit]).model
+    table = sf.sweep(model, model.side_at_least["limit"], [0, 1, 2, 99])
+    assert table["objective"].tolist()[:3] == [16, 18, 20]
+    assert table["status"].tolist()[3] == "infeasible"
+
+
+def test_a_parameter_that_the_model_does_not_use_is_refused():
+    model = sf.models.transportation([4, 6], [5, 5], [[1, 3], [2, 2]])
+    model.idle = pyo.Param(initialize=1, mutable=True)
+    with pytest.raises(sf.InputError, match="idle is in no active"):
+        sf.sweep(model, model.idle, [1, 2])
+
+
+@pytest.mark.parametrize("kind", ["NumPy integers", "a condition"])
+def test_a_sweep_takes_what_solve_takes(kind):
+    model = pyo.ConcreteModel()
+    model.p = pyo.Param(initialize=1, mutable=True)
+    model.x = pyo.Var(range(2), bounds=(np.int64(0), np.int64(9)))
+    factor = np.int64(3) if kind == "NumPy integers" else pyo.Expr_if(model.p >= 2, 3, 1)
+    model.cost = pyo.Objective(expr=factor * model.x[0] + 2 * model.x[1])
+    model.enough = pyo.Constraint(expr=factor * model.x[0] + np.int64(2) * model.x[1] >= 4 * model.p)
+    model.few = pyo.Constraint(expr=(np.int64(0), model.x[1] + model.p, np.int64(4)))
+    truth = []
+    for model.p.value in (1, 2, 3):
+        truth.append(sf.solve(model).objective)
+    assert sf.sweep(model, model.p, [1, 2, 3])["objective"].tolist() == pytest.approx(truth)

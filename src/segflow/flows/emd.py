@@ -14,7 +14,7 @@ from segflow.flows.formulations import lattice
 from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
 from segflow.flows.metrics import check_power, raised
 from segflow.flows.problem import Problem
-from segflow.flows.result import Transport, labelled
+from segflow.flows.result import Transport, finished
 from segflow.flows.samples import samples
 from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
@@ -23,7 +23,7 @@ from segflow.solver.stats import Tracker
 from segflow.support.checks import labels_of, numbers
 from segflow.support.progress import progress_bar
 
-FORMULATIONS = ("auto", "transportation", "line", "grid", "columns")
+FORMULATIONS = ("auto", "transportation", "template", "line", "grid", "columns")
 
 
 def emd(
@@ -55,7 +55,8 @@ def emd(
     metric
         The distance between points: a name that ``scipy.spatial.distance.cdist`` knows, a ready matrix of shape
         ``(n, m)``, or a function. The function takes two blocks of points, of shape ``(k, d)`` and ``(l, d)``, and
-        returns their distances, of shape ``(k, l)``. A distance of ``inf`` forbids a pair.
+        returns their distances, of shape ``(k, l)``. A distance of ``inf`` forbids a pair. For ``"haversine"``,
+        points are (latitude, longitude) in degrees, and distances are in km.
     p
         The cost of an arc is its distance to this power. ``result.distance`` is the ``p``-th root of the cost.
     mass
@@ -65,7 +66,8 @@ def emd(
     constraints
         A list of :class:`SideConstraint`: quotas between groups, a budget on a second cost, and the like.
     formulation
-        ``"transportation"``, ``"line"``, ``"grid"``, ``"columns"``, or ``"auto"`` for the fastest that is exact.
+        ``"transportation"``, ``"template"``, ``"line"``, ``"grid"``, ``"columns"``, or ``"auto"`` for the fastest
+        that is exact.
     progress
         Whether to show a progress bar.
 
@@ -88,8 +90,8 @@ def emd(
     nodes = Nodes((len(a.points), len(b.points)), labels_of(a_values), labels_of(b_values))
     supply, demand = a.shares(), b.shares()
     problem = Problem(
-        supply=supply.astype(float),
-        demand=demand.astype(float),
+        supply=supply,
+        demand=demand,
         costs=_ground_costs(a.points, b.points, metric, p, nodes),
         capacity=read_limits("capacity", capacity, nodes, default=np.inf),
         mass=_checked_mass(mass),
@@ -105,7 +107,7 @@ def emd(
             if formulation == "auto":
                 formulation = "line" if len(grid.axes) == 1 else "grid"
             answer = checked(problem, lattice.solve(grid, problem.costs, supply, demand, tracker))
-    return labelled(problem, answer, tracker.stats(formulation), p)
+    return finished(problem, answer, formulation, tracker, p)
 
 
 def _ground_costs(a: np.ndarray, b: np.ndarray, metric: Any, p: float, nodes: Nodes) -> Costs:

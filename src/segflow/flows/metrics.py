@@ -21,6 +21,7 @@ METRICS = {
     "dice": (),
     "euclidean": ("euclid", "eu", "e"),
     "hamming": ("matching", "hamm", "ha", "h"),
+    "haversine": (),
     "jaccard": ("jacc", "ja", "j"),
     "jensenshannon": ("js",),
     "mahalanobis": ("mahal", "mah"),
@@ -32,7 +33,7 @@ METRICS = {
     "sqeuclidean": ("sqeuclid", "sqe"),
     "yule": (),
 }
-"""The metrics of ``scipy.spatial.distance.cdist``, each with its aliases."""
+"""The metrics of ``scipy.spatial.distance.cdist``, each with its aliases, and the great-circle distance."""
 
 _NAME_OF_ALIAS = {alias: name for name, aliases in METRICS.items() for alias in (name, *aliases)}
 _FOR_BOOLEANS = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -55,11 +56,12 @@ _NORMS = {
 }
 _POWER_ON_A_LINE = {"chebyshev": 1, "cityblock": 1, "euclidean": 1, "minkowski": 1, "sqeuclidean": 2}
 _PAIRS_AT_ONCE = 32
+_EARTH_RADIUS = 6371.0088  # the mean radius, in km
 
 
 @dataclass(frozen=True)
 class NamedMetric:
-    """A metric of SciPy's, all of which are symmetric."""
+    """A metric that has a name. All of them are symmetric."""
 
     name: str
     power: float
@@ -76,7 +78,10 @@ class NamedMetric:
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            block = cdist(a, b, self.name, **self.parameters)
+            if self.name == "haversine":
+                block = _great_circle(cdist(_on_unit_sphere(a), _on_unit_sphere(b)))
+            else:
+                block = cdist(a, b, self.name, **self.parameters)
             if self.name == "jensenshannon":  # between proportional points, SciPy takes the root of a rounding error
                 np.nan_to_num(block, copy=False, nan=0.0, posinf=np.inf)
             if self.power != 1:
@@ -85,6 +90,9 @@ class NamedMetric:
 
     def paired(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Return the cost from each point of ``a`` to the point of ``b`` in the same place."""
+        if self.name == "haversine":
+            chords = np.linalg.norm(_on_unit_sphere(a) - _on_unit_sphere(b), axis=1)
+            return self._checked(_great_circle(chords) ** self.power)
         if self.norm is None:
             return _diagonals(self, a, b)
         differences = a - b
@@ -160,11 +168,27 @@ def metric_for(a: np.ndarray, b: np.ndarray, metric: Any, power: float) -> Metri
         raise InputError(f"metric {name!r} needs coordinates of 0 and 1. Convert them, or choose another metric.")
     if name == "jensenshannon" and not all((points >= 0).all() and points.any(axis=1).all() for points in (a, b)):
         raise InputError("metric 'jensenshannon' needs points that are not negative and not a zero vector.")
+    if name == "haversine" and not all(x.shape[1] == 2 and (np.abs(x) <= (90, 360)).all() for x in (a, b)):
+        raise InputError(
+            "metric 'haversine' needs points of (latitude, longitude) in degrees, with latitudes from -90 to 90. "
+            "Check the order of the two columns."
+        )
     if name == "seuclidean":
         return NamedMetric(name, power, {"V": np.var(np.vstack([a, b]), axis=0, ddof=1)})
     if name == "mahalanobis":
         return NamedMetric(name, power, {"VI": _inverse_covariance(np.vstack([a, b]))})
     return NamedMetric(name, power)
+
+
+def _on_unit_sphere(degrees: np.ndarray) -> np.ndarray:
+    latitude, longitude = np.radians(degrees).T
+    return np.column_stack(
+        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+    )
+
+
+def _great_circle(chords: np.ndarray) -> np.ndarray:
+    return 2 * _EARTH_RADIUS * np.arcsin(np.minimum(chords / 2, 1))
 
 
 def _diagonals(metric: Metric, a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -57,11 +57,13 @@ def min_cost_flow(
     with explained(partial(explain_network, network, tracker)):
         optimum = RefiningSolver(program, tracker, LONG_PATH_TUNING).solve()
 
+    tracker.record_round(len(network.arcs), optimum.objective, optimum.objective)
     flows, potential = optimum.x, optimum.duals
     recipe = ModelRecipe(network.model, flows)
     labels = network.labels
     return Transport(
         cost=optimum.objective,
+        bound=optimum.objective,
         plan=network.table.assign(flow=flows)[flows > 0],
         supply_duals=pd.Series(potential + 0.0, labels, name="supply_dual"),
         demand_duals=pd.Series(0.0 - potential, labels, name="demand_dual"),

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segflow.solver.exact_arithmetic import running_totals
+
 
 class Plan(NamedTuple):
     """Flows between the positions of sources and of targets."""
@@ -20,7 +22,7 @@ class Plan(NamedTuple):
 
 def breaks(amounts: np.ndarray) -> np.ndarray:
     """Return the share of the total that lies before each amount but the first, along the last axis."""
-    running = np.cumsum(amounts, axis=-1, dtype=np.longdouble)
+    running = running_totals(amounts)
     totals = running[..., -1:]
     return running[..., :-1] / np.where(totals > 0, totals, 1)
 
@@ -41,7 +43,7 @@ def north_west_corner(a: np.ndarray, b: np.ndarray) -> Plan:
 
     Each half is counted from its own end, so that a tiny amount in either tail is not lost beside the total.
     """
-    half = a.sum(dtype=np.longdouble) / 2
+    half = running_totals(a)[-1] / 2
     front = _match_up_to(a, b, half)
     back = _match_up_to(a[::-1], b[::-1], half)
     source = np.concatenate([front.source, len(a) - 1 - back.source[::-1]])
@@ -56,17 +58,17 @@ def north_west_corner(a: np.ndarray, b: np.ndarray) -> Plan:
     return Plan(np.delete(source, seam), np.delete(target, seam), np.delete(flow, seam))
 
 
-def _match_up_to(a: np.ndarray, b: np.ndarray, total: np.longdouble) -> Plan:
+def _match_up_to(a: np.ndarray, b: np.ndarray, total: float) -> Plan:
     """Apply the rule to the first ``total`` of both lists."""
     a_breaks, b_breaks = _running_totals_below(a, total), _running_totals_below(b, total)
     rows, columns = staircase(a_breaks, b_breaks)
     # A cell ends where its row or its column does, whichever comes first.
     cell_ends = np.minimum(np.append(a_breaks, total)[rows], np.append(b_breaks, total)[columns])
-    flow = np.diff(cell_ends, prepend=0).astype(float)
+    flow = np.diff(cell_ends, prepend=0)
     used = np.flatnonzero(flow)
     return Plan(rows[used], columns[used], flow[used])
 
 
-def _running_totals_below(amounts: np.ndarray, total: np.longdouble) -> np.ndarray:
-    running = np.cumsum(amounts, dtype=np.longdouble)
+def _running_totals_below(amounts: np.ndarray, total: float) -> np.ndarray:
+    running = running_totals(amounts)
     return running[: np.searchsorted(running, total)]

@@ -9,7 +9,7 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from segflow import models
-from segflow.errors import InputError
+from segflow.errors import InputError, SolverError
 from segflow.flows.arc_values import ArcValues, SparseValues
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.side_constraints import SideConstraints
@@ -26,7 +26,7 @@ class Problem:
 
     supply: np.ndarray
     demand: np.ndarray
-    costs: Any  # Costs, or SparseCosts under the "transportation" formulation
+    costs: Any  # Costs, or SparseCosts in one model of all arcs
     capacity: ArcValues | None = None
     mass: float | None = None
     sources: pd.Index | None = None
@@ -143,6 +143,8 @@ class Answer:
     duals: Duals
     certificate: Certificate
     solved_model: ModelRecipe
+    bound: float | None = None  # on the optimum, where that need not be the cost
+    limit: SolverError | None = None  # that ended the solve
 
 
 def plan_of(arcs: Arcs, flows: np.ndarray) -> Plan:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyomo.environ as pyo
 from scipy import sparse
 
+from segflow.errors import SolverError
 from segflow.flows.costs import PointCosts
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.problem import Answer, ModelRecipe, Problem
@@ -31,6 +32,8 @@ class Transport:
     ----------
     cost
         The least total cost. For :func:`emd`, the Earth Mover's Distance to the power ``p``.
+    bound
+        No plan costs less. It equals ``cost``, unless ``gap`` or a limit ended the solve early.
     plan
         A row for each arc that carries something: ``source``, ``target``, ``flow``.
     supply_duals, demand_duals, mass_dual
@@ -41,10 +44,11 @@ class Transport:
     stats
         The formulation and method that ran, and the work that it took.
     points
-        For :func:`emd`, the points of both sides.
+        The points of both sides, if the costs are distances between points.
     """
 
     cost: float
+    bound: float
     plan: pd.DataFrame
     supply_duals: pd.Series
     demand_duals: pd.Series
@@ -125,7 +129,22 @@ class Transport:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
-def labelled(problem: Problem, answer: Answer, stats: Stats, p: float = 1.0) -> Transport:
+def finished(problem: Problem, answer: Answer, formulation: str, tracker: Tracker, p: float = 1.0) -> Transport:
+    """Return the result. If a limit ended the solve, raise its error with the result as the best so far."""
+    if not tracker.rounds:
+        tracker.record_round(tracker.columns, answer.cost, answer.cost)
+    result = _labelled(problem, answer, tracker.stats(formulation), p)
+    if answer.limit is None:
+        return result
+    raise SolverError(
+        f"{answer.limit} The best plan so far costs {result.cost:.10g}, and none can beat {result.bound:.10g}. It is "
+        "this error's .best.",
+        answer.limit.status,
+        best=result,
+    )
+
+
+def _labelled(problem: Problem, answer: Answer, stats: Stats, p: float) -> Transport:
     """Put the caller's labels on an answer. Adding 0.0 turns a negative zero into zero."""
     n, m = problem.shape
     sources = pd.RangeIndex(n) if problem.sources is None else problem.sources
@@ -137,6 +156,7 @@ def labelled(problem: Problem, answer: Answer, stats: Stats, p: float = 1.0) -> 
     }
     return Transport(
         cost=answer.cost,
+        bound=answer.cost if answer.bound is None else answer.bound,
         plan=pd.DataFrame(plan),
         supply_duals=pd.Series(answer.duals.supply + 0.0, sources, name="supply_dual"),
         demand_duals=pd.Series(answer.duals.demand + 0.0, targets, name="demand_dual"),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from segflow.errors import InputError
+from segflow.solver.exact_arithmetic import running_totals
 from segflow.support.checks import aligned, amounts, labels_of, numbers
 
 
@@ -22,9 +23,8 @@ class Sample:
 
 
 def shares(weights: np.ndarray) -> np.ndarray:
-    """Scale along the last axis to a sum of 1, in extended precision: differences of shares cancel many digits."""
-    precise = weights.astype(np.longdouble)
-    return precise / precise.sum(axis=-1, keepdims=True)
+    """Scale along the last axis to a sum of 1."""
+    return weights / running_totals(weights)[..., -1:]
 
 
 def points(name: str, values: Any) -> np.ndarray:

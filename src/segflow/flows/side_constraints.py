@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 
 from segflow.errors import InputError, listing
 from segflow.flows.arc_values import Nodes, is_sparse, read_sparse
+from segflow.flows.costs import PointCosts
+from segflow.flows.distances import Distances
 from segflow.models.arcs import Arcs, SideRow
 from segflow.support.checks import aligned, numbers
 
@@ -30,8 +33,8 @@ class SideConstraint:
         A mask or a weight for each source, and for each target. A Series or a dict is matched by label. The default
         is 1 for all.
     coefficient
-        A number for each pair: a matrix, a sparse matrix or a dict as for costs, or a function of two arrays of
-        positions that broadcast against each other, such as ``lambda i, j: age_a[i] - age_b[j]``. The default is 1.
+        A number for each pair: any of the forms of a cost, or a function of two arrays of positions that broadcast
+        against each other, such as ``lambda i, j: age_a[i] - age_b[j]``. The default is 1.
     at_least, at_most
         The bounds, of which at least one must be given. In :func:`emd` the flows are shares that sum to 1.
 
@@ -177,6 +180,11 @@ class _CheckedFunction:
         return values
 
 
+def _distances_of_pairs(costs: PointCosts, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    """Take either a list of pairs, or a column of sources and a row of targets."""
+    return costs.pairs(i, j) if i.ndim == 1 else costs.subset(i.ravel(), j.ravel()).dense()
+
+
 def _as_list(constraints: Any) -> list[SideConstraint]:
     if constraints is None:
         return []
@@ -218,6 +226,8 @@ def _coefficient(constraint: SideConstraint, nodes: Nodes) -> Coefficient | None
     name, given = f"coefficient of {constraint.name!r}", constraint.coefficient
     if given is None:
         return None
+    if isinstance(given, Distances):
+        return _CheckedFunction(name, partial(_distances_of_pairs, given.costs(nodes)))
     if callable(given):
         return _CheckedFunction(name, given)
     if is_sparse(given):

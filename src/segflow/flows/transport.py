@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, check_choice, listing
 from segflow.flows.arc_values import ArcValues, Nodes, SparseValues, is_sparse, read_limits, read_sparse
-from segflow.flows.costs import MatrixCosts, SparseCosts
+from segflow.flows.costs import Costs, MatrixCosts, SparseCosts
+from segflow.flows.distances import Distances
 from segflow.flows.formulations.choice import choose_arc_formulation, solve_on_arcs
 from segflow.flows.problem import Problem
-from segflow.flows.result import Transport, labelled
+from segflow.flows.result import Transport, finished
 from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
@@ -47,7 +48,8 @@ def transport(
         Amounts, taken as they are. pandas objects and dicts are matched by label, and the result keeps the labels.
     cost
         The cost of one unit: a matrix with a row for each source, a SciPy sparse matrix, a dict by
-        ``(source, target)``, or a dict of dicts. Where a cost is ``inf`` or absent, there is no arc.
+        ``(source, target)``, a dict of dicts, or :class:`Distances` between points. Where a cost is ``inf`` or absent,
+        there is no arc.
     balance
         ``"exact"`` if the totals agree. With ``"surplus"``, every demand is met and supply may be left. With
         ``"shortage"``, all supply is sent and demand may go unmet.
@@ -59,7 +61,7 @@ def transport(
     constraints
         A list of :class:`SideConstraint`: quotas between groups, a budget on a second cost, and the like.
     formulation
-        ``"transportation"``, ``"columns"``, or ``"auto"`` for the faster.
+        ``"transportation"``, ``"template"``, ``"columns"``, or ``"auto"`` for the fastest.
     progress
         Whether to show a progress bar.
 
@@ -77,9 +79,9 @@ def transport(
     tracker = Tracker(options)
     if formulation in ("line", "grid"):
         raise InputError(f"formulation {formulation!r} needs positions, not a cost matrix. Use sf.emd.")
-    check_choice("formulation", formulation, ("auto", "transportation", "columns"))
+    check_choice("formulation", formulation, ("auto", "transportation", "template", "columns"))
     supply, demand = _as_series(supply), _as_series(demand)
-    cost_labels = (None, None) if is_sparse(cost) else (labels_of(cost, 0), labels_of(cost, 1))
+    cost_labels = _labels_of_costs(cost)
     sources = _node_labels("supply", labels_of(supply), cost_labels[0])
     targets = _node_labels("demand", labels_of(demand), cost_labels[1])
     supply, demand, mass = inputs.transport_amounts(supply, demand, mass, balance)
@@ -89,17 +91,25 @@ def transport(
     formulation = choose_arc_formulation(problem, formulation)
 
     # The result builds its models later, so it must not share the caller's arrays.
-    if not is_sparse(cost):
+    if isinstance(costs, MatrixCosts) and not is_sparse(cost):
         problem = replace(problem, costs=problem.costs.detached())
     problem = replace(problem, capacity=read_limits("capacity", capacity, nodes, default=np.inf))
     problem = replace(problem, side=SideConstraints.of(constraints, nodes))
     problem = _with_lower_bounds(problem, read_limits("lower", lower, nodes, default=0.0))
     with progress_bar("Solving", None, progress):
         answer = solve_on_arcs(problem, formulation, tracker)
-    return labelled(problem, answer, tracker.stats(formulation))
+    return finished(problem, answer, formulation, tracker)
 
 
-def _read_costs(cost: Any, nodes: Nodes, formulation: str) -> MatrixCosts | SparseCosts:
+def _labels_of_costs(cost: Any) -> tuple[pd.Index | None, pd.Index | None]:
+    if isinstance(cost, Distances):
+        return cost.labels()
+    return (None, None) if is_sparse(cost) else (labels_of(cost, 0), labels_of(cost, 1))
+
+
+def _read_costs(cost: Any, nodes: Nodes, formulation: str) -> Costs | SparseCosts:
+    if isinstance(cost, Distances):
+        return cost.costs(nodes)
     if not is_sparse(cost):
         return MatrixCosts(inputs.costs("cost", nodes.in_order("cost", cost), nodes.shape))
     listed = read_sparse("cost", cost, nodes, default=np.inf)

@@ -131,10 +131,7 @@ def transportation(
         model.total_flow = pyo.Constraint(expr=total(model.flow.values()) == model.mass)
 
     def within_side_bounds(m: Any, k: str) -> Any:
-        row = side_rows[k]
-        at_least = m.side_at_least[k] if row.at_least > -np.inf else None
-        at_most = m.side_at_most[k] if row.at_most < np.inf else None
-        return (at_least, weighted_total(row.coefficient, m.flow), at_most)
+        return (m.side_at_least[k], weighted_total(side_rows[k].coefficient, m.flow), m.side_at_most[k])
 
     if side_rows:
         model.side = pyo.Constraint(model.SIDES, rule=within_side_bounds)

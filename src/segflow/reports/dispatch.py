@@ -80,7 +80,9 @@ PRESENTERS: dict[str | TableKind, Presenter] = {
     ),
     "segflow.segments.matching.result.Match": Presenter(match_sections.match, match_plots.balance),
     TableKind.POCKETS: Presenter(match_sections.pockets, match_plots.pockets),
-    "segflow.flows.result.Transport": Presenter(transport_sections.plan, transport_plots.plan),
+    "segflow.flows.result.Transport": Presenter(
+        transport_sections.plan, transport_plots.plan, transport_plots.named_view
+    ),
     "segflow.personas.estimator.Personas": Presenter(
         persona_sections.personas, persona_plots.profiles, persona_plots.named_view
     ),

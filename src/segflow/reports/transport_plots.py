@@ -1,12 +1,15 @@
-"""The plot of a transport plan."""
+"""The plots of a transport plan, and of how it was found."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
+from segflow.errors import check_choice
 from segflow.flows.result import Transport
 from segflow.reports.canvas import BLUE, FONT_SIZE, INK, ORANGE, new_figure, shorten, with_plain_text
 
@@ -44,16 +47,38 @@ def plan(result: Transport) -> Figure:
     return with_plain_text(figure)
 
 
+def named_view(result: Transport, view: Hashable) -> Figure:
+    """Draw the plan or the convergence."""
+    views = {"plan": plan, "convergence": convergence}
+    check_choice("view", view, views)
+    return views[str(view)](result)
+
+
+def convergence(result: Transport) -> Figure:
+    """Draw the cost and the proven bound of each round."""
+    figure, panel = new_figure(height=3.2)
+    history = result.stats.history
+    for column, label, color in (("objective", "cost of the plan", BLUE), ("bound", "proven bound", ORANGE)):
+        panel.plot(history["round"], history[column], marker="o", markersize=3, color=color, label=label)
+    panel.set(xlabel="round", ylabel="cost")
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    panel.legend(frameon=False)
+    panel.set_title(f"Cost {result.cost:.6g}, and no plan under {result.bound:.6g}", fontsize=10)
+    return with_plain_text(figure)
+
+
 def _lay_out(panel: Any, result: Transport) -> _Arcs:
     """Put points on a line or in a plane at their coordinates, and all other nodes in two columns."""
     sources, targets = result.plan["source"], result.plan["target"]
     if result.points is not None:
         source_points, target_points = result.points
+        starts = source_points[result.supply_duals.index.get_indexer(sources)]
+        ends = target_points[result.demand_duals.index.get_indexer(targets)]
         dimensions = source_points.shape[1]
         if dimensions == 1:
-            return _on_two_lines(panel, source_points[sources], target_points[targets])
+            return _on_two_lines(panel, starts, ends)
         if dimensions == 2:
-            return _Arcs(source_points[sources], target_points[targets])
+            return _Arcs(starts, ends)
     return _in_two_columns(panel, sources, targets)
 
 

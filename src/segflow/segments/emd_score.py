@@ -15,7 +15,7 @@ from segflow.segments.settings import Method
 from segflow.solver.stats import Tracker
 
 # These formulations have an arc between every two bins. The others have arcs between neighbors only.
-_ALL_PAIRS_FORMULATIONS = ("transportation", "columns")
+_ALL_PAIRS_FORMULATIONS = ("transportation", "template", "columns")
 
 _OUTLIER_SHARE = 0.002  # an end bin with less of the rows is an outlier, and not where the worst case stands
 _TIE_TOLERANCE = 1e-12  # relative; bins whose shares differ only by rounding are equally small
@@ -39,7 +39,7 @@ def in_units(profile: Profile) -> float:
     return float(np.abs(np.cumsum(net_supply)[:-1]) @ np.diff(positions[order]))
 
 
-def bin_transport(profile: Profile, method: Method, formulation: str = "transportation") -> Transport:
+def bin_transport(profile: Profile, method: Method, formulation: str = "template") -> Transport:
     """Solve the transportation model with a supply node and a demand node for each named bin."""
     names, (segment, baseline) = profile.shown()
     nodes = names if len(set(names)) == len(names) else [f"{k + 1}: {name}" for k, name in enumerate(names)]

@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -49,9 +49,17 @@ class SolverOptions:
     time_limit, iteration_limit
         Seconds and iterations for the whole call, however many runs of HiGHS it takes.
     log
-        Print HiGHS's log.
+        Print HiGHS's log, and a line for each round of column generation.
     highs
         Raw HiGHS options, which override all others. They apply to the scaled problem.
+    warm_start
+        Whether HiGHS starts from a guess at the duals and the basis. Without that, it does all the work.
+    arcs_per_round
+        The most arcs that a round of column generation adds. By default, it adds a few for each node.
+    gap
+        Column generation stops once the cost is within this share of its proven bound.
+    callback
+        A function that is called with each row of ``stats.history``, as soon as that round is over.
 
     Examples
     --------
@@ -65,6 +73,10 @@ class SolverOptions:
     iteration_limit: int | None = None
     log: bool = False
     highs: Mapping[str, Any] = field(default_factory=dict)
+    warm_start: bool = True
+    arcs_per_round: int | None = None
+    gap: float = 0.0
+    callback: Callable[[Any], object] | None = None
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -72,6 +84,14 @@ class SolverOptions:
             raise InputError(f"time_limit must be a number of seconds, zero or more, not {self.time_limit!r}.")
         if self.iteration_limit is not None:
             check_count("iteration_limit", self.iteration_limit, 0)
+        if not isinstance(self.warm_start, bool | np.bool_):
+            raise InputError(f"warm_start must be True or False, not {self.warm_start!r}. Pass a result as start=.")
+        if self.arcs_per_round is not None:
+            check_count("arcs_per_round", self.arcs_per_round)
+        if isinstance(self.gap, bool) or not (isinstance(self.gap, Real) and 0 <= self.gap < math.inf):
+            raise InputError(f"gap must be a share of the cost, zero or more, such as 0.01, not {self.gap!r}.")
+        if self.callback is not None and not callable(self.callback):
+            raise InputError(f"callback must be a function of one row of the history, not {self.callback!r}.")
         if not isinstance(self.highs, Mapping):
             raise InputError('highs must map option names to values, as in highs={"presolve": "off"}.')
         # HiGHS takes Python's own numbers, not NumPy's.

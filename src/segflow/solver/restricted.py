@@ -19,9 +19,9 @@ def check_not_edited(model: Any, compiled: CompiledModel) -> None:
     """Refuse a restricted model that has been changed."""
     if hasattr(model, _MARK) and getattr(model, _MARK) != _fingerprint(compiled):
         raise InputError(
-            "This solved_model holds only the arcs that column generation needed. After a change, the best plan may "
-            "use others, so its optimum would not be the problem's. Change result.model, which has every arc, or call "
-            "sf.emd or sf.transport again with the new amounts, costs or capacity."
+            "This model holds only the arcs that column generation needed. After a change, the best plan may "
+            "use others, so its optimum would not be the problem's. Change the result.model of sf.emd or sf.transport, "
+            "which has every arc, or call the function again with the new input."
         )
 
 

@@ -5,13 +5,16 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import pandas as pd
 
 from segflow.errors import InputError, SolverError
 from segflow.solver.options import SolverOptions
 
 _FASTEST_BUILD = 2e-6  # seconds for each arc, which Pyomo beats on no machine
+_HISTORY = ["round", "seconds", "arcs", "iterations", "objective", "bound"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,15 @@ class Stats:
     pricing_rounds: int
     refinements: int
     seconds: dict[str, float]
+    _rounds: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each round of a transport problem's solve, with the totals so far.
+
+        ``objective`` is the cost of the plan, or NaN while there is no feasible one. No plan costs less than ``bound``.
+        """
+        return pd.DataFrame(self._rounds, columns=_HISTORY)
 
 
 class Tracker:
@@ -59,7 +71,9 @@ class Tracker:
             raise InputError(f"options must be an sf.SolverOptions, not a {type(options).__name__}.")
         self.options = options or SolverOptions()
         time_limit = self.options.time_limit
-        self.deadline = math.inf if time_limit is None else time.perf_counter() + time_limit
+        self._start = time.perf_counter()
+        self.deadline = math.inf if time_limit is None else self._start + time_limit
+        self.rounds: list[tuple[float, ...]] = []
         self.methods: list[str] = []
         self.rows = 0
         self.columns = 0
@@ -79,12 +93,12 @@ class Tracker:
     def without_listeners(self) -> "Tracker":
         """Return a copy that can be sent to another process. The clock of the deadline is the same in all."""
         portable = self.without_reports()
-        portable.log = _print_log
+        portable.log, portable.options = _print_log, replace(self.options, callback=None)
         return portable
 
     def take_totals(self, other: "Tracker") -> None:
         """Go on from the totals of a copy."""
-        vars(self).update(vars(other), log=self.log, report=self.report)
+        vars(self).update(vars(other), options=self.options, log=self.log, report=self.report)
 
     def seconds_left(self) -> float:
         """Return the time until the deadline."""
@@ -114,6 +128,20 @@ class Tracker:
         self.methods += [method for method in iterations if method not in self.methods]
         self.iterations += sum(iterations.values())
 
+    def record_round(self, arcs: int, objective: float, bound: float) -> None:
+        """Add a row to the history, and show it to the caller."""
+        number, seconds = len(self.rounds) + 1, time.perf_counter() - self._start
+        self.rounds.append((number, seconds, arcs, self.iterations, objective, bound))
+        if self.options.log:
+            work = f"{seconds:.3f} s, {arcs:,} arcs, {self.iterations:,} iterations"
+            self.log(f"Round {number}: objective {objective:.10g}, bound {bound:.10g} ({work})\n")
+        if self.options.callback is not None:
+            self.options.callback(pd.Series(self.rounds[-1], _HISTORY, dtype=object))
+
+    def lift_limits(self) -> None:
+        """Let the work that is left after a limit go on, which is to hand over the best answer so far."""
+        self.deadline = math.inf
+
     def stats(self, formulation: str) -> Stats:
         """Freeze the totals."""
         return Stats(
@@ -125,6 +153,7 @@ class Tracker:
             pricing_rounds=self.pricing_rounds,
             refinements=self.refinements,
             seconds=dict(self.seconds),
+            _rounds=tuple(self.rounds),
         )
 
 

@@ -111,6 +111,11 @@ class _SweepSolver:
             ) from None
         if self._parametric is None:
             self._parametric = ParametricModel(self._model, self._parameter)
+        if not self._parametric.uses_parameter:
+            raise InputError(
+                f"{self._parameter.name} is in no active objective, constraint or bound, so the model would not "
+                "change. Use it in one, and not its value."
+            )
         compiled = self._parametric.compiled()
         check_not_edited(self._model, compiled)
         return compiled
@@ -120,7 +125,7 @@ class _SweepSolver:
             if compiled.integer.any():
                 return Mip(compiled.program, compiled.integer, compiled.sense * compiled.offset).optimum(tracker)
             solver = RefiningSolver(compiled.program, tracker, _TUNING)
-            if self._last is not None:
+            if self._last is not None and tracker.options.warm_start:
                 solver.highs.start_from(self._last.highs)
             optimum = solver.solve()
         except SolverError as error:

@@ -1,15 +1,19 @@
 """Shrink a problem before column generation: leave out the nodes that hold nothing, and merge equal points."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs, c_transform
+from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs
 from segflow.flows.column_generation.solve import solve as solve_by_columns
 from segflow.flows.disaggregation import disaggregate
+from segflow.flows.empty_nodes import with_marginal_duals
 from segflow.flows.problem import Answer, Duals, Problem
+from segflow.models.arcs import Arcs
+from segflow.solver.exact_arithmetic import group_totals
 from segflow.solver.stats import Tracker
 
 
@@ -26,6 +30,12 @@ class _MergedSide(NamedTuple):
 
 def solve(problem: Problem, tracker: Tracker) -> Answer:
     """Solve the smaller problem by column generation, and extend its plan and its duals to all nodes."""
+    answer = _solve_merged(problem, tracker)
+    with tracker.stage("plan"):
+        return replace(answer, duals=with_marginal_duals(problem, answer.duals, partial(_best_arcs, problem, tracker)))
+
+
+def _solve_merged(problem: Problem, tracker: Tracker) -> Answer:
     if problem.capacity is not None or problem.lower is not None or problem.side is not None:  # these tell points apart
         return solve_by_columns(problem, tracker)
     with tracker.stage("seed"):
@@ -46,7 +56,8 @@ def solve(problem: Problem, tracker: Tracker) -> Answer:
     answer = solve_by_columns(smaller, tracker)
     with tracker.stage("plan"):
         plan = disaggregate(answer.plan, sources.node_of_point, problem.supply, targets.node_of_point, problem.demand)
-        duals = _extend_duals(answer.duals, problem, sources, targets, tracker)
+        u, v = answer.duals.supply[sources.node_of_point], answer.duals.demand[targets.node_of_point]
+        duals = replace(answer.duals, supply=u, demand=v)
     return replace(answer, plan=plan, duals=duals, solved_model=replace(answer.solved_model, is_restricted=True))
 
 
@@ -58,28 +69,16 @@ def _merge(classes: np.ndarray, amounts: np.ndarray) -> _MergedSide:
     _, first, node_of_kept = np.unique(classes[kept], return_index=True, return_inverse=True)
     node_of_point = np.zeros(len(amounts), np.intp)
     node_of_point[kept] = node_of_kept
-    node_amounts = np.zeros(len(first), np.longdouble)
-    np.add.at(node_amounts, node_of_point, amounts.astype(np.longdouble))
-    return _MergedSide(node_of_point, kept[first], node_amounts.astype(float))
+    return _MergedSide(node_of_point, kept[first], group_totals(node_of_point, amounts, len(first)))
 
 
-def _extend_duals(
-    duals: Duals, problem: Problem, sources: _MergedSide, targets: _MergedSide, tracker: Tracker
-) -> Duals:
-    """Give each point its node's dual, and each empty point the highest dual that its arcs allow."""
-    u, v = duals.supply[sources.node_of_point], duals.demand[targets.node_of_point]
-
-    empty, kept = np.flatnonzero(problem.demand == 0), sources.representatives
-    if len(empty):
-        costs, prices = LagrangianCosts(problem.costs.subset(kept, empty)), u[kept] + duals.mass
-        arcs = best_arcs(costs, np.zeros(len(empty)), Selection(0, 1), tracker, u=prices)
-        highest = c_transform(arcs.head, arcs.tail, arcs.cost, prices, len(empty))
-        v[empty] = np.minimum(highest, 0) if problem.demand_may_go_unmet else highest  # a "<=" row has no positive dual
-
-    empty = np.flatnonzero(problem.supply == 0)
-    if len(empty):
-        costs, prices = LagrangianCosts(problem.costs.subset(empty, np.arange(len(v)))), v + duals.mass
-        arcs = best_arcs(costs, prices, Selection(1, 0), tracker)
-        highest = c_transform(arcs.tail, arcs.head, arcs.cost, prices, len(empty))
-        u[empty] = np.minimum(highest, 0) if problem.supply_may_be_left else highest
-    return replace(duals, supply=u, demand=v)
+def _best_arcs(problem: Problem, tracker: Tracker, sources: np.ndarray, targets: np.ndarray, duals: Duals) -> Arcs:
+    rows, columns = np.flatnonzero(sources), np.flatnonzero(targets)
+    if not len(rows):
+        return Arcs(rows, rows, np.zeros(0))
+    costs = LagrangianCosts(problem.costs, problem.side, duals.side).part(rows, columns)
+    if problem.supply[rows].any():  # the targets are the empty ones
+        arcs = best_arcs(costs, np.zeros(len(columns)), Selection(0, 1), tracker, u=duals.supply[rows])
+    else:
+        arcs = best_arcs(costs, duals.demand[columns], Selection(1, 0), tracker)
+    return Arcs(rows[arcs.tail], columns[arcs.head], arcs.cost)

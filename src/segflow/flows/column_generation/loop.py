@@ -1,5 +1,6 @@
 """The loop of column generation: solve the restricted master problem, price all other arcs, and add the best."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from segflow.models.arcs import Arcs
 from segflow.solver.certificate import OBJECTIVE_TOLERANCE, ROUNDING
 from segflow.solver.exact_arithmetic import EPSILON
 
-_ADDED_ARCS = Selection(for_source=4, for_target=2)  # the most in one round
+_ADDED_ARCS = Selection(for_source=4, for_target=2)  # in one round, unless the caller asks for more
 _DUAL_ROUNDING = 4 * EPSILON
 
 Pricer = Callable[[np.ndarray, np.ndarray, Arcs, Duals], Arcs]
@@ -28,9 +29,11 @@ It returns unlisted arcs, among them the best of each source that has one with a
 class Round:
     """An optimum on the listed arcs, and what pricing says about the others."""
 
+    arcs: Arcs
     solution: MasterOptimum
     worst_reduced_cost: float  # by how much the best unlisted arc is below zero
     possible_saving: float  # the most that the unlisted arcs could take off the objective
+    is_last: bool  # no unlisted arc improves the objective
 
 
 def rounds(master: Master, pricer: Pricer | None = None) -> Iterator[Round]:
@@ -39,13 +42,13 @@ def rounds(master: Master, pricer: Pricer | None = None) -> Iterator[Round]:
     while True:
         solution = master.solve()
         if isinstance(master.problem.costs, SparseCosts):  # all of its arcs are listed
-            yield Round(solution, 0.0, 0.0)
+            yield Round(master.arcs, solution, 0.0, 0.0, is_last=True)
             return
         with master.tracker.stage("price"):
             master.tracker.pricing_rounds += 1
             outcome, improving = _price(master, solution, pricer)
         yield outcome
-        if not len(improving):
+        if outcome.is_last:
             return
         master.add_arcs(improving)
 
@@ -57,7 +60,9 @@ def last_round(master: Master, pricer: Pricer | None = None) -> Round:
 
 
 def _best_arcs_of_each_node(master: Master, u: np.ndarray, v: np.ndarray, listed: Arcs, duals: Duals) -> Arcs:
-    return best_arcs(_lagrangian_costs(master, duals), v, _ADDED_ARCS, master.tracker, u=u, skip=listed)
+    asked = math.ceil((master.tracker.options.arcs_per_round or 0) / len(u))
+    selection = _ADDED_ARCS._replace(for_source=max(asked, _ADDED_ARCS.for_source))
+    return best_arcs(_lagrangian_costs(master, duals), v, selection, master.tracker, u=u, skip=listed)
 
 
 def _lagrangian_costs(master: Master, duals: Duals) -> LagrangianCosts:
@@ -83,4 +88,7 @@ def _price(master: Master, solution: MasterOptimum, pricer: Pricer) -> tuple[Rou
     np.maximum.at(worst_by_source, candidates.tail, -reduced)
     worst = float(worst_by_source.max())
     saving = min(float(worst_by_source @ problem.supply), worst * problem.total_flow)
-    return Round(solution, worst, saving), candidates[is_improving]
+    improving, most = np.flatnonzero(is_improving), master.tracker.options.arcs_per_round
+    if most is not None:
+        improving = np.sort(improving[np.argsort(reduced[improving], kind="stable")[:most]])
+    return Round(master.arcs, solution, worst, saving, is_last=not len(improving)), candidates[improving]

@@ -25,7 +25,7 @@ def pair_distances(cost: np.ndarray, supply: np.ndarray, demand: np.ndarray, tra
     """Return the optimum for each row of ``supply`` and ``demand``, or NaN where it could not be certified."""
     nodes = _Nodes(cost, supply, demand)
     problem = Problem(supply[supply > 0], demand[demand > 0], costs=None)
-    start = _warm_start(nodes, supply, demand)
+    start = _warm_start(nodes, supply, demand) if tracker.options.warm_start else WarmStart.cold()
     tail, head = staircase(breaks(supply), breaks(demand))
     pair = np.broadcast_to(np.arange(len(supply))[:, None], tail.shape)
     is_used = (supply[pair, tail] > 0) & (demand[pair, head] > 0)

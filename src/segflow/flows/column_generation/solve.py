@@ -1,20 +1,19 @@
 """The ``"columns"`` formulation: from the warm start, through the loop, to an answer that is certified on all arcs."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
+from segflow.errors import SolverError
 from segflow.flows.column_generation.feasible_arcs import first_list
-from segflow.flows.column_generation.loop import Round, last_round
 from segflow.flows.column_generation.master import Master
 from segflow.flows.column_generation.phase_one import coefficient_sizes, feasible_arcs
+from segflow.flows.column_generation.progress import Progress
 from segflow.flows.column_generation.warm_start.crash import crash_basis
 from segflow.flows.column_generation.warm_start.start import WarmStart, warm_start
-from segflow.flows.problem import Answer, ModelRecipe, Problem, plan_of
+from segflow.flows.problem import Answer, Problem
 from segflow.flows.template import Template
 from segflow.models.arcs import Arcs
-from segflow.solver.certificate import Certificate
-from segflow.solver.exact_arithmetic import exact_dot
 from segflow.solver.stats import Tracker
 
 # An artificial variable costs this many times what its row is likely to be worth. If that is too little, phase 1 tells.
@@ -22,24 +21,29 @@ _PENALTY_FACTOR = 8.0
 
 
 def solve(problem: Problem, tracker: Tracker) -> Answer:
-    """Solve by column generation."""
+    """Solve by column generation. At a limit, return the last feasible plan together with that error."""
+    progress = Progress(problem, tracker)
+    try:
+        _generate_columns(problem, progress, tracker)
+    except SolverError as error:
+        if not error.is_limit or progress.feasible is None:
+            raise
+        tracker.lift_limits()
+        return replace(progress.answer(), limit=error)
+    return progress.answer()
+
+
+def _generate_columns(problem: Problem, progress: Progress, tracker: Tracker) -> None:
     with tracker.stage("seed"):
         start = warm_start(problem, tracker)
         arcs, is_elastic = first_list(problem, start.arcs)
     master = load_master(problem, arcs, is_elastic, start, tracker)
-    outcome = last_round(master)
-    if not outcome.solution.is_feasible:
+    solution = progress.run(master).solution
+    if not solution.is_feasible:
         # Either the problem is infeasible, or a penalty was too low.
         arcs = feasible_arcs(problem, master.arcs, tracker)
         no_artificials = np.full(len(master.template.row_lower), np.inf)
-        master = Master(problem, arcs, tracker, penalties=no_artificials, guess=outcome.solution.optimum.duals)
-        outcome = last_round(master)
-
-    listed, flows = master.arcs, outcome.solution.flows
-    is_restricted = problem.costs.has_more_arcs(len(listed))
-    recipe = ModelRecipe(partial(problem.model, listed), flows, is_restricted)
-    certificate = _certificate(outcome, listed)
-    return Answer(exact_dot(listed.cost, flows), plan_of(listed, flows), outcome.solution.duals, certificate, recipe)
+        progress.run(Master(problem, arcs, tracker, penalties=no_artificials, guess=solution.optimum.duals))
 
 
 def load_master(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: WarmStart, tracker: Tracker) -> Master:
@@ -61,12 +65,3 @@ def load_master(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: War
     if start.guide is not None:
         master.break_ties(start.guide)
     return master
-
-
-def _certificate(outcome: Round, listed: Arcs) -> Certificate:
-    """Widen the master problem's certificate by the most that the unlisted arcs could save."""
-    on_listed, gross_cost = outcome.solution.optimum.certificate, outcome.solution.gross_cost
-    largest_cost = float(np.abs(listed.cost).max(initial=0)) or 1.0
-    further_gap = outcome.possible_saving / gross_cost if gross_cost else 0.0
-    infeasibility = max(on_listed.infeasibility, outcome.worst_reduced_cost / largest_cost)
-    return Certificate(on_listed.gap + further_gap, infeasibility)

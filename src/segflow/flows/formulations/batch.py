@@ -25,7 +25,7 @@ class Batch:
 
     def __init__(self, arcs: Arcs, nodes: int, problems: int, tracker: Tracker) -> None:
         self.arcs = arcs
-        self._is_line = len(arcs) == 2 * (nodes - 1)
+        self._starts_warm = tracker.options.warm_start and len(arcs) == 2 * (nodes - 1)  # on a line
         self.copies = _best_copies(len(arcs), problems)
         block = _side_by_side(arcs, nodes, self.copies)
         no_amounts = np.zeros(self.copies * nodes)
@@ -58,7 +58,7 @@ class Batch:
             self._solver.set_costs(cost[filling].ravel())
         amounts = net_supply(supply[filling], demand[filling])
         self._solver.set_right_hand_sides(amounts.ravel())
-        if self._is_line:
+        if self._starts_warm:
             self._start_from_running_totals(amounts)
         optimum = self._solver.solve()
         return optimum.x.reshape(self.copies, -1)[: len(supply)], optimum.error

@@ -15,13 +15,16 @@ MAX_PAIRS = 10**10
 MAX_POINTS = 1_000_000
 """Most sources and targets together in column generation."""
 
+ON_ALL_ARCS = ("transportation", "template")
+"""The formulations that give HiGHS one model with every arc."""
+
 FEW_ARCS = 2_500  # with no more, one model of all arcs is quick, and a first call need not wait for Numba
 _FEW_CELLS_A_POINT = 4  # on an emptier grid, the other formulations are faster
 
 
 def choose_lattice(problem: Problem, formulation: str) -> Lattice | None:
     """Return the line or the grid to solve on, or None if the formulation is another."""
-    if formulation in ("transportation", "columns"):
+    if formulation in (*ON_ALL_ARCS, "columns"):
         return None
     # On a lattice, mass passes through cells on its way, so nothing can be said about a pair of points.
     is_plain = isinstance(problem.costs, PointCosts) and problem.is_plain
@@ -42,14 +45,12 @@ def choose_lattice(problem: Problem, formulation: str) -> Lattice | None:
 
 
 def choose_arc_formulation(problem: Problem, formulation: str) -> str:
-    """Resolve ``"auto"`` between the two formulations that take any costs, and refuse what is too large."""
+    """Resolve ``"auto"`` among the formulations that take any costs, and refuse what is too large."""
     n, m = problem.shape
-    if isinstance(problem.costs, SparseCosts):
-        formulation = "transportation"
-    elif formulation == "auto":
-        has_many_arcs = problem.costs.has_more_arcs(FEW_ARCS)
-        formulation = "columns" if has_many_arcs else "transportation"
-    if formulation == "transportation":
+    if formulation == "auto":
+        is_priced = not isinstance(problem.costs, SparseCosts) and problem.costs.has_more_arcs(FEW_ARCS)
+        formulation = "columns" if is_priced else "template"
+    if formulation in ON_ALL_ARCS:
         problem.check_fits_one_model('Use formulation="auto".')
     elif n * m > MAX_PAIRS or n + m > MAX_POINTS:
         raise InputError(
@@ -60,9 +61,9 @@ def choose_arc_formulation(problem: Problem, formulation: str) -> str:
 
 
 def solve_on_arcs(problem: Problem, formulation: str, tracker: Tracker) -> Answer:
-    """Solve by the ``"transportation"`` or the ``"columns"`` formulation."""
-    if formulation == "transportation":
-        return checked(problem, dense.solve(problem, tracker))
+    """Solve by a formulation that takes any costs."""
+    if formulation in ON_ALL_ARCS:
+        return checked(problem, dense.solve(problem, tracker, builds_model=formulation == "transportation"))
     from segflow.flows.column_generation import aggregation  # it imports Numba, which small problems do without
 
     return checked(problem, aggregation.solve(problem, tracker))

@@ -16,6 +16,7 @@ from segflow.flows.problem import Answer, Duals, ModelRecipe, plan_of
 from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.certificate import LOCAL_TOLERANCE, Certificate, Optimum
 from segflow.solver.compile import build_and_compile
+from segflow.solver.exact_arithmetic import group_totals, running_totals
 from segflow.solver.options import LONG_PATH_TUNING
 from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
@@ -57,10 +58,10 @@ class Lattice:
         return np.ravel_multi_index(steps, self.shape)
 
     def histogram(self, cells: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Add up shares by cell, along the last axis, in their own precision."""
-        sums = np.zeros((self.size, *shares.shape[:-1]), shares.dtype)
-        np.add.at(sums, cells, shares.T)
-        return sums.T
+        """Add up shares by cell, along the last axis."""
+        rows = shares.reshape(-1, len(cells))
+        groups = np.arange(len(rows))[:, None] * self.size + cells
+        return group_totals(groups.ravel(), rows.ravel(), len(rows) * self.size).reshape(*shares.shape[:-1], self.size)
 
     def c_transform(self, potential: np.ndarray) -> np.ndarray:
         """Lower the potentials until no two cells, neighbors or not, differ by more than their distance."""
@@ -75,10 +76,10 @@ class Lattice:
 
 def net_supply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Subtract histograms along the last axis. The heaviest cell, where it matters least, takes the rounding."""
-    net = (a - b).astype(float)
+    net = a - b
     heaviest = (a + b).argmax(axis=-1, keepdims=True)
     np.put_along_axis(net, heaviest, 0, axis=-1)
-    np.put_along_axis(net, heaviest, -net.sum(axis=-1, keepdims=True, dtype=np.longdouble), axis=-1)
+    np.put_along_axis(net, heaviest, -running_totals(net)[..., -1:], axis=-1)
     return net
 
 
@@ -94,19 +95,42 @@ def solve(lattice: Lattice, costs: PointCosts, supply: np.ndarray, demand: np.nd
     potential = optimum.duals if len(arcs) else np.zeros(1)
 
     with tracker.stage("plan"):
-        between_cells = _with_mass_that_stays(decompose(net, plan_of(arcs, optimum.x)), np.minimum(a, b).astype(float))
-        plan = disaggregate(between_cells, source_cell, supply.astype(float), target_cell, demand.astype(float))
+        between_cells = _with_mass_that_stays(decompose(net, plan_of(arcs, optimum.x)), np.minimum(a, b))
+        plan = disaggregate(between_cells, source_cell, supply, target_cell, demand)
     with tracker.stage("check"):
         certificate = _certify_all_pairs(lattice, costs, plan, potential, optimum)
-    duals = Duals(potential[source_cell], -potential[target_cell])
+    duals = _duals(lattice, potential, source_cell, supply, target_cell, demand)
     recipe = ModelRecipe(partial(models.grid, net.reshape(lattice.shape), lattice.axes), optimum.x)
     return Answer(optimum.objective, plan, duals, certificate, recipe)
+
+
+def _duals(
+    lattice: Lattice,
+    potential: np.ndarray,
+    source_cell: np.ndarray,
+    supply: np.ndarray,
+    target_cell: np.ndarray,
+    demand: np.ndarray,
+) -> Duals:
+    """Give each point its cell's potential, and each empty point the highest dual that the points across allow."""
+
+    def highest_against(cells: np.ndarray, duals: np.ndarray) -> np.ndarray:
+        limits = np.full(lattice.size, np.inf)
+        np.minimum.at(limits, cells, -duals)
+        return lattice.c_transform(limits)
+
+    u, v = potential[source_cell], -potential[target_cell]
+    if not demand.all():
+        v = np.where(demand > 0, v, highest_against(source_cell[supply > 0], u[supply > 0])[target_cell])
+    if not supply.all():
+        u = np.where(supply > 0, u, highest_against(target_cell, v)[source_cell])
+    return Duals(u, v)
 
 
 def _solve_network(lattice: Lattice, net: np.ndarray, tracker: Tracker) -> Optimum:
     """Presolve alone finishes a line. A large grid starts from the potentials of a coarser one."""
     is_line = max(lattice.shape) == lattice.size
-    needs_warm_start = not is_line and lattice.size > _COARSEST_CELLS
+    needs_warm_start = tracker.options.warm_start and not is_line and lattice.size > _COARSEST_CELLS
     guess = _coarse_potential(lattice, net, tracker) if needs_warm_start else None
     build = partial(models.grid, net.reshape(lattice.shape), lattice.axes, mutable=False)
     _, compiled = build_and_compile(build, tracker)

@@ -37,7 +37,7 @@ def pair_solver(costs: Costs, histograms: np.ndarray, pairs: int, tracker: Track
             return PairSolver(lambda supply, _: np.zeros(len(supply)), histograms, pairs)
         on_cells = lattice.histogram(lattice.cells(costs.a), histograms)
         return _in_batches(Batch(neighbor_arcs(lattice.axes), lattice.size, pairs, tracker), on_cells)
-    if isinstance(costs, PointCosts) and (costs.power_on_a_line() or 0) > 1:
+    if isinstance(costs, PointCosts) and (costs.power_on_a_line() or 0) > 1 and tracker.options.warm_start:
         solve = partial(_in_blocks, partial(sorted_distances, costs), costs, tracker)
         return PairSolver(solve, histograms, max(_BLOCK_BINS // bins, 1))
     # A missing arc may make a pair infeasible, which a batch could not pin on that pair.
@@ -61,7 +61,6 @@ def _in_blocks(
     solve_block: Callable[..., np.ndarray], costs: Costs, tracker: Tracker, supply: np.ndarray, demand: np.ndarray
 ) -> np.ndarray:
     """Solve the pairs side by side, and then by themselves any whose answers that leaves without a certificate."""
-    supply, demand = supply.astype(float), demand.astype(float)
     distances = solve_block(supply, demand, tracker)
     if isinstance(costs, PointCosts) and (costs.power_on_a_line() or 0) > 1:
         distances[(supply == demand).all(axis=1)] = 0
@@ -71,5 +70,10 @@ def _in_blocks(
 
 
 def _one_by_one(costs: Costs, tracker: Tracker, supply: np.ndarray, demand: np.ndarray) -> np.ndarray:
-    problems = (Problem(a.astype(float), b.astype(float), costs) for a, b in zip(supply, demand, strict=True))
-    return np.array([solve_on_arcs(one, choose_arc_formulation(one, "auto"), tracker).cost for one in problems])
+    distances = []
+    for problem in map(partial(Problem, costs=costs), supply, demand):
+        answer = solve_on_arcs(problem, choose_arc_formulation(problem, "auto"), tracker)
+        if answer.limit is not None:
+            raise answer.limit
+        distances.append(answer.cost)
+    return np.array(distances)

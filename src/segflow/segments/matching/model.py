@@ -16,7 +16,7 @@ from segflow.flows.arc_values import Nodes, SparseValues
 from segflow.flows.column_generation.master import Master, MasterOptimum
 from segflow.flows.costs import SparseCosts
 from segflow.flows.problem import Answer, ModelRecipe, Problem, plan_of
-from segflow.flows.result import Transport, labelled
+from segflow.flows.result import Transport, finished
 from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models.arcs import Arcs, concatenate
 from segflow.segments.matching.pricing import Partners
@@ -97,6 +97,7 @@ class MatchModel:
             with tracker.stage("price"):
                 tracker.pricing_rounds += 1
                 improving, saving = self._price(master, optimum)
+            tracker.record_round(len(master.arcs), optimum.optimum.objective, optimum.optimum.objective - saving)
             if not len(improving) or saving <= _GAP * optimum.gross_cost:
                 return master, optimum, saving
             is_crowded = optimum.flows[master.arcs.head == targets].sum() > _CROWDED_SHARE * supply.sum()
@@ -140,6 +141,8 @@ def _as_transport(master: Master, optimum: MasterOptimum, saving: float) -> Tran
     problem = replace(master.problem, costs=listed, targets=targets)
     on_listed = optimum.optimum.certificate
     certificate = Certificate(on_listed.gap + saving / max(optimum.gross_cost, 1), on_listed.infeasibility)
-    recipe = ModelRecipe(partial(problem.model, arcs), optimum.flows)
+    recipe = ModelRecipe(partial(problem.model, arcs), optimum.flows, is_restricted=True)
     answer = Answer(float(arcs.cost @ optimum.flows), plan_of(arcs, optimum.flows), optimum.duals, certificate, recipe)
-    return labelled(problem, checked(problem, answer), master.tracker.stats("columns"))
+    answer = replace(answer, bound=answer.cost - saving)
+    transport = finished(problem, checked(problem, answer), "columns", master.tracker)
+    return replace(transport, _build_model=recipe)

@@ -27,7 +27,7 @@ def crash_basis(problem: Problem, start: WarmStart) -> tuple[np.ndarray, np.ndar
     capacity = problem.with_bounds(arcs).upper_bounds()
     from_bounds = np.minimum(start.flows, capacity - start.flows)
     most_flow = np.minimum(np.minimum(amounts[tail], amounts[head]), capacity)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         usage = np.concatenate([from_bounds / most_flow, np.where(may_have_slack, unused / amounts, 0)])
     is_slack = np.arange(len(usage)) >= len(arcs)
     has_slack = is_slack & (usage > 0)

@@ -38,12 +38,17 @@ class WarmStart:
     duals: Duals | None = None
     guide: np.ndarray | None = None
 
+    @classmethod
+    def cold(cls) -> "WarmStart":
+        """Guess nothing."""
+        no_nodes = np.zeros(0, np.intp)
+        return cls(Arcs(no_nodes, no_nodes, np.zeros(0)), np.zeros(0))
+
 
 def warm_start(problem: Problem, tracker: Tracker) -> WarmStart:
     """Approximate the optimum."""
-    if not problem.total_flow:
-        no_nodes = np.zeros(0, np.intp)
-        return WarmStart(Arcs(no_nodes, no_nodes, np.zeros(0)), np.zeros(0))
+    if not problem.total_flow or not tracker.options.warm_start:
+        return WarmStart.cold()
     if _sorting_is_optimal(problem):
         return _sorted_start(problem)
 
