@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from segflow.flows.distances import Distances as Distances
     from segflow.flows.emd import emd as emd
     from segflow.flows.emd_matrix import emd_matrix as emd_matrix
+    from segflow.flows.frontier import frontier as frontier
     from segflow.flows.min_cost_flow import min_cost_flow as min_cost_flow
     from segflow.flows.result import Transport as Transport
     from segflow.flows.side_constraints import SideConstraint as SideConstraint
@@ -63,6 +64,7 @@ _HOMES = {
     "flows.emd": ["emd"],
     "flows.compare_solvers": ["compare_solvers"],
     "flows.emd_matrix": ["emd_matrix"],
+    "flows.frontier": ["frontier"],
     "flows.min_cost_flow": ["min_cost_flow"],
     "flows.result": ["Transport"],
     "flows.side_constraints": ["SideConstraint"],

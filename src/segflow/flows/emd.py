@@ -14,7 +14,7 @@ from segflow.flows.formulations import lattice
 from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
 from segflow.flows.metrics import check_power, raised
 from segflow.flows.problem import Problem
-from segflow.flows.result import Transport, finished
+from segflow.flows.result import Transport, finished, starting_from
 from segflow.flows.samples import samples
 from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
@@ -39,6 +39,7 @@ def emd(
     constraints: Iterable[SideConstraint] = (),
     formulation: str = "auto",
     options: SolverOptions | None = None,
+    start: Transport | None = None,
     progress: bool = False,
 ) -> Transport:
     """Find the Earth Mover's Distance from ``a`` to ``b``, with its plan, duals and model.
@@ -68,6 +69,9 @@ def emd(
     formulation
         ``"transportation"``, ``"template"``, ``"line"``, ``"grid"``, ``"columns"``, or ``"auto"`` for the fastest
         that is exact.
+    start
+        An earlier result with as many sources and targets. After a small change in the amounts, costs or bounds,
+        column generation restarts from its plan and duals.
     progress
         Whether to show a progress bar.
 
@@ -97,6 +101,7 @@ def emd(
         mass=_checked_mass(mass),
         side=SideConstraints.of(constraints, nodes),
     )
+    problem = starting_from(start, problem)
 
     grid = choose_lattice(problem, formulation)
     with progress_bar("Solving", None, progress):

@@ -34,6 +34,7 @@ class Problem:
     balance: str = "exact"
     lower: SparseValues | None = None  # of the arcs that have a positive one
     side: SideConstraints | None = None
+    earlier: "Earlier | None" = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -132,6 +133,14 @@ class Duals:
     demand: np.ndarray
     mass: float = 0.0
     side: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The optimum of a similar problem, from which column generation may restart."""
+
+    plan: Plan
+    duals: Duals
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import pandas as pd
 import pyomo.environ as pyo
 from scipy import sparse
 
-from segflow.errors import SolverError
+from segflow.errors import InputError, SolverError
 from segflow.flows.costs import PointCosts
 from segflow.flows.north_west_corner import Plan
-from segflow.flows.problem import Answer, ModelRecipe, Problem
+from segflow.flows.problem import Answer, Duals, Earlier, ModelRecipe, Problem
 from segflow.flows.side_constraints import SideConstraints
 from segflow.models.arcs import Arcs
 from segflow.solver.certificate import Certificate
@@ -62,6 +62,7 @@ class Transport:
     points: tuple[np.ndarray, np.ndarray] | None = None
     p: float = 1.0
     _side_duals: dict[str, float] = field(default_factory=dict)
+    _problem: Problem | None = None
 
     @property
     def distance(self) -> float:
@@ -129,6 +130,29 @@ class Transport:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
 
+def starting_from(start: Any, problem: Problem) -> Problem:
+    """Attach an earlier result to a problem, with its nodes matched by label and its side constraints by name."""
+    if start is None:
+        return problem
+    if not isinstance(start, Transport) or start._problem is None or start._problem.shape != problem.shape:
+        n, m = problem.shape
+        raise InputError(f"start must be a result of sf.emd or sf.transport with {n:,} sources and {m:,} targets.")
+    positions = []
+    for own, labels in ((start.supply_duals, problem.sources), (start.demand_duals, problem.targets)):
+        found = np.arange(len(own)) if labels is None else labels.get_indexer(own.index)
+        positions.append(found if (found >= 0).all() else np.arange(len(own)))
+    sources, targets = positions
+    u, v = start.supply_duals.to_numpy()[np.argsort(sources)], start.demand_duals.to_numpy()[np.argsort(targets)]
+    if problem.supply_may_be_left:
+        u = np.minimum(u, 0)
+    if problem.demand_may_go_unmet:
+        v = np.minimum(v, 0)
+    side = np.array([start._side_duals.get(name, 0.0) for name in (problem.side.names if problem.side else ())])
+    duals = Duals(u, v, 0.0 if problem.mass is None else start.mass_dual, side)
+    plan = Plan(sources[start._flows.source], targets[start._flows.target], start._flows.flow)
+    return replace(problem, earlier=Earlier(plan, duals))
+
+
 def finished(problem: Problem, answer: Answer, formulation: str, tracker: Tracker, p: float = 1.0) -> Transport:
     """Return the result. If a limit ended the solve, raise its error with the result as the best so far."""
     if not tracker.rounds:
@@ -168,6 +192,7 @@ def _labelled(problem: Problem, answer: Answer, stats: Stats, p: float) -> Trans
         _arc_costs=partial(arc_costs, partial(_priced_arcs, problem, answer.duals.side), sources, targets),
         _flows=answer.plan,
         _side_duals=_by_name(problem.side, answer.duals.side),
+        _problem=problem,
         p=p,
         points=(problem.costs.a, problem.costs.b) if isinstance(problem.costs, PointCosts) else None,
     )

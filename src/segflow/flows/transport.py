@@ -15,7 +15,7 @@ from segflow.flows.costs import Costs, MatrixCosts, SparseCosts
 from segflow.flows.distances import Distances
 from segflow.flows.formulations.choice import choose_arc_formulation, solve_on_arcs
 from segflow.flows.problem import Problem
-from segflow.flows.result import Transport, finished
+from segflow.flows.result import Transport, finished, starting_from
 from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
@@ -38,6 +38,7 @@ def transport(
     constraints: Iterable[SideConstraint] = (),
     formulation: str = "auto",
     options: SolverOptions | None = None,
+    start: Transport | None = None,
     progress: bool = False,
 ) -> Transport:
     """Move the supply to the demand at the least cost.
@@ -62,6 +63,9 @@ def transport(
         A list of :class:`SideConstraint`: quotas between groups, a budget on a second cost, and the like.
     formulation
         ``"transportation"``, ``"template"``, ``"columns"``, or ``"auto"`` for the fastest.
+    start
+        An earlier result with as many sources and targets. After a small change in the amounts, costs or bounds,
+        column generation restarts from its plan and duals.
     progress
         Whether to show a progress bar.
 
@@ -96,6 +100,7 @@ def transport(
     problem = replace(problem, capacity=read_limits("capacity", capacity, nodes, default=np.inf))
     problem = replace(problem, side=SideConstraints.of(constraints, nodes))
     problem = _with_lower_bounds(problem, read_limits("lower", lower, nodes, default=0.0))
+    problem = starting_from(start, problem)
     with progress_bar("Solving", None, progress):
         answer = solve_on_arcs(problem, formulation, tracker)
     return finished(problem, answer, formulation, tracker)

@@ -34,6 +34,7 @@ class TableKind(Enum):
     RULES = frozenset({"antecedents", "consequents", "support", "confidence", "lift"})
     BACKTEST = frozenset({"coverage", "hit_rate", "base_rate", "top_share"})
     POCKETS = frozenset({"conditions", "size", "rate", "rate_low", "base_rate"})
+    FRONTIER = frozenset({"at_least", "at_most", "status", "cost", "dual"})
     ITEMSETS = frozenset({"itemsets", "support"})
 
     @classmethod
@@ -91,6 +92,7 @@ PRESENTERS: dict[str | TableKind, Presenter] = {
     ),
     "segflow.coupons.result.Allocation": Presenter(coupon_sections.allocation, coupon_plots.allocation),
     "segflow.coupons.campaign.Campaign": Presenter(_campaign_sections),
+    TableKind.FRONTIER: Presenter(transport_sections.frontier, transport_plots.frontier),
     TableKind.COUPONS: Presenter(coupon_sections.coupons, coupon_plots.coupons),
     TableKind.RULES: Presenter(coupon_sections.rules, coupon_plots.rules),
     TableKind.BACKTEST: Presenter(coupon_sections.backtest, coupon_plots.backtest),

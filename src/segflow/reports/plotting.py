@@ -17,6 +17,7 @@ def plot(result: Any, view: Hashable | None = None) -> Figure:
     ``GroupComparison``             the matrix of all pairs; with a group as ``view``, its ranking
     ``Match``, pockets              the balance before and after; the rate in each pocket
     ``Transport``                   the plan; with ``"convergence"`` as ``view``, each round's cost and bound
+    a frontier                      the cost against the bound
     ``Personas``                    a heat map; with ``"k"`` as ``view``, the elbow and the stability
     itemsets, rules, a back-test    support; support, confidence and lift; hit rates
     coupons, ``Allocation``         prints by coupon; value by coupon

@@ -67,6 +67,20 @@ def convergence(result: Transport) -> Figure:
     return with_plain_text(figure)
 
 
+def frontier(table: pd.DataFrame) -> Figure:
+    """Draw the cost against the bound that varies. Bounds without a plan are marked on the axis."""
+    figure, panel = new_figure(height=3.2)
+    bound = max(("at_least", "at_most"), key=lambda name: (table[name].nunique(), np.isfinite(table[name]).sum()))
+    table = table.sort_values(bound)
+    panel.plot(table[bound], table["cost"], marker="o", markersize=4, color=BLUE)
+    for status, rows in table[table["cost"].isna()].groupby("status"):
+        on_axis = {"transform": panel.get_xaxis_transform(), "clip_on": False}
+        panel.plot(rows[bound], np.zeros(len(rows)), "x", label=str(status).replace("_", " "), **on_axis)
+        panel.legend(frameon=False)
+    panel.set(xlabel=bound.replace("_", " "), ylabel="cost")
+    return with_plain_text(figure)
+
+
 def _lay_out(panel: Any, result: Transport) -> _Arcs:
     """Put points on a line or in a plane at their coordinates, and all other nodes in two columns."""
     sources, targets = result.plan["source"], result.plan["target"]

@@ -11,7 +11,8 @@ from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, 
 from segflow.flows.column_generation.solve import solve as solve_by_columns
 from segflow.flows.disaggregation import disaggregate
 from segflow.flows.empty_nodes import with_marginal_duals
-from segflow.flows.problem import Answer, Duals, Problem
+from segflow.flows.north_west_corner import Plan
+from segflow.flows.problem import Answer, Duals, Earlier, Problem
 from segflow.models.arcs import Arcs
 from segflow.solver.exact_arithmetic import group_totals
 from segflow.solver.stats import Tracker
@@ -52,6 +53,7 @@ def _solve_merged(problem: Problem, tracker: Tracker) -> Answer:
         costs=problem.costs.subset(*kept),
         sources=sources.labels(problem.sources),
         targets=targets.labels(problem.targets),
+        earlier=problem.earlier and _merged_optimum(problem.earlier, sources, targets),
     )
     answer = solve_by_columns(smaller, tracker)
     with tracker.stage("plan"):
@@ -70,6 +72,13 @@ def _merge(classes: np.ndarray, amounts: np.ndarray) -> _MergedSide:
     node_of_point = np.zeros(len(amounts), np.intp)
     node_of_point[kept] = node_of_kept
     return _MergedSide(node_of_point, kept[first], group_totals(node_of_point, amounts, len(first)))
+
+
+def _merged_optimum(earlier: Earlier, sources: _MergedSide, targets: _MergedSide) -> Earlier:
+    plan, duals = earlier.plan, earlier.duals
+    plan = Plan(sources.node_of_point[plan.source], targets.node_of_point[plan.target], plan.flow)
+    duals = replace(duals, supply=duals.supply[sources.representatives], demand=duals.demand[targets.representatives])
+    return Earlier(plan.by_arc(len(targets.amounts)), duals)
 
 
 def _best_arcs(problem: Problem, tracker: Tracker, sources: np.ndarray, targets: np.ndarray, duals: Duals) -> Arcs:

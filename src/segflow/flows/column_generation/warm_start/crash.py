@@ -31,7 +31,7 @@ def crash_basis(problem: Problem, start: WarmStart) -> tuple[np.ndarray, np.ndar
         usage = np.concatenate([from_bounds / most_flow, np.where(may_have_slack, unused / amounts, 0)])
     is_slack = np.arange(len(usage)) >= len(arcs)
     has_slack = is_slack & (usage > 0)
-    likely = np.flatnonzero((usage > _LEAST_USAGE) | has_slack)
+    likely = np.flatnonzero((usage > (0 if start.is_vertex else _LEAST_USAGE)) | has_slack)
     edges = np.concatenate([likely[np.argsort(-usage[likely])], np.flatnonzero(is_slack)])
 
     root = n + m

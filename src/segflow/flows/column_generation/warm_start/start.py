@@ -9,6 +9,7 @@ from segflow.flows.column_generation.warm_start.entropic import EntropicProblem
 from segflow.flows.column_generation.warm_start.listing import relisted
 from segflow.flows.column_generation.warm_start.multiscale import first_plan
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
+from segflow.flows.column_generation.warm_start.restart import restart
 from segflow.flows.column_generation.warm_start.ties import vertex_among_ties
 from segflow.flows.costs import PointCosts
 from segflow.flows.problem import Duals, Problem
@@ -37,6 +38,7 @@ class WarmStart:
     flows: np.ndarray
     duals: Duals | None = None
     guide: np.ndarray | None = None
+    is_vertex: bool = False  # the flows are those of a basis
 
     @classmethod
     def cold(cls) -> "WarmStart":
@@ -51,6 +53,8 @@ def warm_start(problem: Problem, tracker: Tracker) -> WarmStart:
         return WarmStart.cold()
     if _sorting_is_optimal(problem):
         return _sorted_start(problem)
+    if problem.earlier is not None and (near := restart(problem, problem.earlier, tracker)) is not None:
+        return WarmStart(near.arcs, near.flows, problem.earlier.duals, is_vertex=True)
 
     entropic, spread = EntropicProblem.of(problem), _SPREAD + _SPARE_ARCS / min(problem.shape)
     plan, stop = _sharpened(first_plan(entropic, tracker), spread, tracker)
