@@ -14,6 +14,7 @@ import segflow as sf
 
 SMALL, LARGE = 300, 100_000
 SEED = 7
+QUOTAS = [0.1, 0.15, 0.2]
 
 
 class Call:
@@ -22,7 +23,7 @@ class Call:
     def __init__(self, name: str, size: int) -> None:
         self.name = name
         self.arguments = ARGUMENTS[name](size)
-        self.keywords = {"budget": size / 50} if name == "allocate_coupons" else {}
+        self.keywords = {"allocate_coupons": {"budget": size / 50}, "frontier": {"at_least": QUOTAS}}.get(name, {})
 
     def __call__(self, **solving: Any) -> Any:
         if self.name == "Personas":
@@ -59,6 +60,12 @@ def _side(size):
 
 def _clouds(size):
     return _random().standard_t(4, (2, 3 * _side(size), 3))
+
+
+def _with_quota(size):
+    x, y = _clouds(size)[:, : _side(size)]
+    quota = sf.SideConstraint("eastward", sources=x[:, 0] < 0, targets=y[:, 0] > 0, at_least=0)
+    return sf.emd(x, y, constraints=[quota])
 
 
 def _ring(size):
@@ -120,6 +127,7 @@ ARGUMENTS: dict[str, Callable[[int], Any]] = {
     "emd_1d": lambda size: _random().gamma(2, size=(2, size)),
     "emd_matrix": lambda size: [_random().random((_side(size) // 6, 12)), np.arange(12)],
     "frequent_itemsets": lambda size: [lines(size), 0.002],
+    "frontier": lambda size: [_with_quota(size), "eastward"],
     "match": lambda size: [customers(size)[: size // 10], customers(size)[size // 10 :], ["age", "visits", "channel"]],
     "min_cost_flow": _ring,
     "plot": lambda size: [sf.compare(*_halves(size))],

@@ -62,6 +62,17 @@ def sweep(table, model, _parameter, values):
         assert objective == pytest.approx(_cheapest_assignment(cost), rel=1e-9)
 
 
+def frontier(table, result, _name, at_least):
+    """A feasible plan is optimal if it costs what the cheapest assignment does at its quota's price."""
+    x, y = result.points
+    cost, counts = cdist(x, y), np.outer(x[:, 0] < 0, y[:, 0] > 0)
+    for quota, row in zip(at_least, table.itertuples(), strict=True):
+        plan = row.transport.matrix.toarray()
+        assert plan[counts].sum() >= quota - 1e-9
+        bound = _cheapest_assignment(cost - row.dual * counts) / len(x) + row.dual * quota
+        np.testing.assert_allclose([row.cost, (plan * cost).sum()], bound, rtol=1e-9)
+
+
 def compare_solvers(table, _function, x, y):
     assert set(table["status"]) == {"optimal"}
     np.testing.assert_allclose(table["cost"], _cheapest_assignment(cdist(x, y)) / len(x), rtol=1e-9)

@@ -160,7 +160,7 @@ def real(tmp_path_factory):
 
 def test_a_case_is_a_group_with_the_rounds_that_were_asked_for(real):
     assert real.status == 0, real.output
-    assert len(real.tests) == 4
+    assert len(real.tests) == 5
     assert {test["group"] for test in real.tests.values()} == {"Histograms on a line: smooth, 5 bins"}
     assert {test["stats"]["rounds"] for test in real.tests.values()} == {3}
 

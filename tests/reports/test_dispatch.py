@@ -18,12 +18,14 @@ def test_each_class_is_listed_under_the_module_that_defines_it(name):
 def test_every_kind_of_table_is_recognized_and_listed():
     lines = sf.datasets.invoice_lines(300)
     rules = sf.association_rules(lines, min_count=20, max_length=2)
+    with_limit = sf.emd([0], [1], constraints=[sf.SideConstraint("limit", at_most=1)])
     tables = {
         TableKind.ITEMSETS: sf.frequent_itemsets(lines, min_count=20),
         TableKind.RULES: rules,
         TableKind.COUPONS: sf.choose_coupons(rules, lines),
         TableKind.BACKTEST: sf.backtest_coupons(lines, min_count=20),
         TableKind.POCKETS: sf.pockets(sf.datasets.customers(300), "churned", "yes"),
+        TableKind.FRONTIER: sf.frontier(with_limit, "limit", at_most=[1, 2]),
     }
     assert set(tables) == set(TableKind)
     for kind, table in tables.items():
