@@ -104,7 +104,8 @@ class Case:
             assert_same(own, others[0])
         else:
             peers = [name for name in calls if not name.startswith(OURS)]
-            witness = OURS if self.contender in peers else peers[0]
+            witnesses = peers or [name for name in calls if name != self.contender]  # another way of ours
+            witness = OURS if self.contender in peers else witnesses[0]
             assert_same(own, comparable(witness, calls[witness]()))
         checked[self.contender] = own
         return answer
