@@ -35,7 +35,7 @@ def time_assignment(case, a, b):
     _, partners = case.time(lambda: linear_sum_assignment(cdist(a, b)))
     assert len(set(partners)) == len(a)
     distances = np.linalg.norm(a.to_numpy() - b.to_numpy()[partners], axis=1)
-    least = sf.transport(np.ones(len(a)), np.ones(len(b)), cdist(a, b), balance="shortage").cost
+    least = sf.transport(np.ones(len(a)), np.ones(len(b)), sf.Distances(a, b), balance="shortage").cost
     assert_close(distances.sum(), least)
     case.note(imbalance=(a.mean() - b.iloc[partners].mean()).abs().max())
 
