@@ -7,6 +7,7 @@ import numpy as np
 from segflow.errors import SolverError
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.problem import Answer, Problem
+from segflow.flows.side_constraints import largest_entries
 from segflow.solver.certificate import LOCAL_TOLERANCE
 
 
@@ -43,7 +44,7 @@ def _side_violation(problem: Problem, plan: Plan) -> float:
     coefficients = problem.side.on_arcs(plan.source, plan.target)
     activity = coefficients @ plan.flow
     violation = np.abs(activity - np.clip(activity, problem.side.at_least, problem.side.at_most))
-    size = np.abs(coefficients).max(axis=1, initial=0) * plan.flow.sum() + violation
+    size = largest_entries(coefficients) * plan.flow.sum() + violation
     return float(np.divide(violation, size, out=np.zeros(len(size)), where=violation > 0).max())
 
 

@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from segflow.errors import InputError, listing
-from segflow.flows.arc_values import Nodes, is_sparse, read_sparse
+from segflow.flows.arc_values import Nodes, SparseValues, is_sparse, read_sparse
 from segflow.flows.costs import PointCosts
 from segflow.flows.distances import Distances
+from segflow.flows.factors import Factors, products
 from segflow.models.arcs import Arcs, SideRow
 from segflow.support.checks import aligned, numbers
 
 MAX_SIDE_CONSTRAINTS = 1_000
+
+_MANY_NODES = 0.2  # from this share of the nodes, a slice of all is faster than a list of those that take part
 
 Coefficient = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """A function from two arrays of positions, which broadcast, to a number for each pair."""
@@ -80,8 +84,8 @@ class SideConstraints:
     names: list[str]
     at_least: np.ndarray
     at_most: np.ndarray
-    source_factors: np.ndarray
-    target_factors: np.ndarray
+    source_factors: Factors
+    target_factors: Factors
     coefficients: list[Coefficient | None]
     source_positions: np.ndarray  # in the caller's arrays, which is what the coefficients are indexed by
     target_positions: np.ndarray
@@ -97,14 +101,15 @@ class SideConstraints:
         for constraint in listed:
             if id(constraint.coefficient) not in checked:
                 checked[id(constraint.coefficient)] = _coefficient(constraint, nodes)
+        coefficients = [checked[id(constraint.coefficient)] for constraint in listed]
         at_least, at_most = np.array([constraint.bounds() for constraint in listed]).T
         return cls(
             names=[constraint.name for constraint in listed],
             at_least=at_least,
             at_most=at_most,
-            source_factors=np.array([_factors(f"sources of {c.name!r}", c.sources, nodes.sources, n) for c in listed]),
-            target_factors=np.array([_factors(f"targets of {c.name!r}", c.targets, nodes.targets, m) for c in listed]),
-            coefficients=[checked[id(constraint.coefficient)] for constraint in listed],
+            source_factors=Factors.of(lambda k: _factors(listed[k], coefficients[k], nodes, 0), len(listed), n),
+            target_factors=Factors.of(lambda k: _factors(listed[k], coefficients[k], nodes, 1), len(listed), m),
+            coefficients=coefficients,
             source_positions=np.arange(n),
             target_positions=np.arange(m),
         )
@@ -112,44 +117,70 @@ class SideConstraints:
     def __len__(self) -> int:
         return len(self.names)
 
+    def has_bounds(self) -> np.ndarray:
+        """Tell which constraints can bind."""
+        return np.isfinite(self.at_least) | np.isfinite(self.at_most)
+
     def subset(self, rows: np.ndarray, columns: np.ndarray) -> "SideConstraints":
         """Keep some sources and targets."""
         return replace(
             self,
-            source_factors=self.source_factors[:, rows],
-            target_factors=self.target_factors[:, columns],
+            source_factors=self.source_factors[rows],
+            target_factors=self.target_factors[columns],
             source_positions=self.source_positions[rows],
             target_positions=self.target_positions[columns],
         )
 
-    def on_arcs(self, tail: np.ndarray, head: np.ndarray) -> np.ndarray:
+    def on_arcs(self, tail: np.ndarray, head: np.ndarray) -> sparse.csr_array:
         """Return the coefficient of each arc's flow, with a row for each constraint."""
-        entries = self.source_factors[:, tail] * self.target_factors[:, head]
-        for coefficient, members in self._by_coefficient(np.ones(len(self), bool)):
-            if coefficient is not None and len(tail):
-                entries[members] *= coefficient(self.source_positions[tail], self.target_positions[head])
-        return entries
+        matrix = products(self.source_factors, self.target_factors, tail, head)
+        sources, targets = self.source_positions[tail], self.target_positions[head]
+        for coefficient, start, stop in zip(self.coefficients, matrix.indptr[:-1], matrix.indptr[1:], strict=True):
+            if coefficient is not None and start < stop:
+                arcs = matrix.indices[start:stop]
+                matrix.data[start:stop] *= coefficient(sources[arcs], targets[arcs])
+        matrix.eliminate_zeros()
+        return matrix
 
-    def priced_block(self, duals: np.ndarray, rows: np.ndarray) -> np.ndarray | float:
-        """Return the sum of each constraint's coefficients times its dual, for some sources and all targets."""
-        total: np.ndarray | float = 0.0
-        for coefficient, members in self._by_coefficient(duals != 0):
-            block = (self.source_factors[np.c_[members], rows].T * duals[members]) @ self.target_factors[members]
-            if coefficient is not None:
-                block *= coefficient(self.source_positions[rows, None], self.target_positions[None, :])
-            total = np.add(block, total, out=block)
-        return total
+    def subtract_prices(self, duals: np.ndarray, rows: np.ndarray, block: np.ndarray) -> None:
+        """Take each constraint's coefficients times its dual off a block of costs, from some sources to all targets."""
+        sources, targets = self.source_factors[rows], self.target_factors
+        for coefficient, members in self._by_coefficient((duals != 0) & (sources.member_counts() > 0)):
+            of_sources, of_classes = sources.table[np.ix_(members, sources.class_of)], targets.table[members]
+            i, j = _taking_part(of_sources.any(axis=0)), _taking_part(of_classes.any(axis=0)[targets.class_of])
+            weighted = of_sources[:, i].T * duals[members]
+            if of_classes.shape[1] < len(members):  # then it is less work to expand the product than its factor
+                prices = (weighted @ of_classes).take(targets.class_of[j], axis=1)
+            else:
+                prices = weighted @ of_classes.take(targets.class_of[j], axis=1)
+            if coefficient is not None and prices.size:
+                prices *= coefficient(self.source_positions[rows[i], None], self.target_positions[None, j])
+            cells = (i, j) if isinstance(i, slice) or isinstance(j, slice) else np.ix_(i, j)
+            block[cells] -= prices
 
     def rows(self, arcs: Arcs) -> list[SideRow]:
         """Return the constraints as the model takes them."""
-        parts = zip(self.names, self.on_arcs(arcs.tail, arcs.head), self.at_least, self.at_most, strict=True)
-        return [SideRow(*part) for part in parts]
+        matrix = self.on_arcs(arcs.tail, arcs.head)
+        return [SideRow(name, matrix[[k]], self.at_least[k], self.at_most[k]) for k, name in enumerate(self.names)]
 
     def _by_coefficient(self, is_wanted: np.ndarray) -> Iterable[tuple[Coefficient | None, list[int]]]:
         members: dict[int, list[int]] = {}
         for position in np.flatnonzero(is_wanted).tolist():
             members.setdefault(id(self.coefficients[position]), []).append(position)
         return [(self.coefficients[positions[0]], positions) for positions in members.values()]
+
+
+def largest_entries(matrix: sparse.csr_array) -> np.ndarray:
+    """Return the size of each constraint's largest coefficient, or 1 if it has none."""
+    largest = np.ones(matrix.shape[0])
+    has_entries = np.diff(matrix.indptr) > 0
+    largest[has_entries] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][has_entries])
+    return largest
+
+
+def _taking_part(mask: np.ndarray) -> np.ndarray | slice:
+    """Index the nodes of a mask, or all nodes if many are in it."""
+    return slice(None) if mask.mean() > _MANY_NODES else np.flatnonzero(mask)
 
 
 @dataclass(frozen=True)
@@ -206,7 +237,16 @@ def _bound(name: str, given: Any) -> float:
     return float(given) if given in (np.inf, -np.inf) else float(numbers(name, given))
 
 
-def _factors(name: str, given: Any, labels: pd.Index | None, count: int) -> np.ndarray:
+def _factors(constraint: SideConstraint, coefficient: Coefficient | None, nodes: Nodes, axis: int) -> np.ndarray:
+    """Return the factors of the sources (axis 0) or the targets. A node without a listed coefficient has zero."""
+    side, count = ("sources", "targets")[axis], nodes.shape[axis]
+    factors = _read_factors(f"{side} of {constraint.name!r}", getattr(constraint, side), getattr(nodes, side), count)
+    if isinstance(coefficient, _Lookup) and isinstance(listed := coefficient.values, SparseValues):
+        return factors * (np.bincount((listed.tail, listed.head)[axis], minlength=count) > 0)
+    return factors
+
+
+def _read_factors(name: str, given: Any, labels: pd.Index | None, count: int) -> np.ndarray:
     if given is None:
         return np.ones(count)
     if isinstance(given, Mapping):  # a node that is left out takes no part

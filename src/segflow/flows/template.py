@@ -60,15 +60,17 @@ class Template:
 
     def columns(self, arcs: Arcs) -> Columns:
         """Return the column of each arc."""
-        rows, entries = [], []
-        for constraint in self._constraints:
-            members, factors = self._members(constraint.index_set, arcs)
-            rows.append(self.rows[constraint.name].start + members)
-            entries.append(np.broadcast_to(constraint.coefficient * factors, members.shape))
-        indices, data = np.hstack(rows, dtype=np.int32), np.hstack(entries)
-        starts = np.arange(len(arcs) + 1, dtype=np.int32) * indices.shape[1]
-        matrix = sparse.csc_array((data.ravel(), indices.ravel(), starts), shape=(len(self.row_lower), len(arcs)))
-        matrix.eliminate_zeros()
+        of_nodes = [constraint for constraint in self._constraints if constraint.index_set != "SIDES"]
+        members = {"SOURCES": arcs.tail, "TARGETS": arcs.head, None: np.zeros(len(arcs), np.intp)}
+        rows = np.column_stack([self.rows[each.name].start + members[each.index_set] for each in of_nodes])
+        entries = np.tile([constraint.coefficient for constraint in of_nodes], len(arcs))
+        starts = np.arange(len(arcs) + 1, dtype=np.int32) * len(of_nodes)
+        shape = len(self.row_lower), len(arcs)
+        matrix = sparse.csc_array((entries, rows.astype(np.int32).ravel(), starts), shape=shape)
+        if self._side is not None:
+            (constraint,) = set(self._constraints) - set(of_nodes)
+            side = constraint.coefficient * self._side.on_arcs(arcs.tail, arcs.head).tocsc()
+            matrix += sparse.csc_array((side.data, self.rows[constraint.name].start + side.indices, side.indptr), shape)
         return Columns(arcs.cost, matrix, arcs.upper_bounds())
 
     def duals(self, row_duals: np.ndarray) -> Duals:
@@ -83,14 +85,6 @@ class Template:
         return np.concatenate(
             [np.broadcast_to(by_name[name], rows.stop - rows.start) for name, rows in self.rows.items()]
         )
-
-    def _members(self, index_set: str | None, arcs: Arcs) -> tuple[np.ndarray, np.ndarray | float]:
-        """Return for each arc the members of a set whose rows it enters, and its factor in each."""
-        if index_set == "SIDES" and self._side is not None:
-            factors = self._side.on_arcs(arcs.tail, arcs.head).T
-            return np.broadcast_to(np.arange(len(self._side)), factors.shape), factors
-        member = {"SOURCES": arcs.tail, "TARGETS": arcs.head, None: np.zeros(len(arcs), np.intp)}[index_set]
-        return member[:, None], 1.0
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class SideRow(NamedTuple):
     """A side constraint of the transportation model. An infinite bound is no bound."""
 
     name: str
-    coefficient: np.ndarray  # of shape (n, m) beside a cost matrix, and one for each arc beside a list of arcs
+    coefficient: Any  # of shape (n, m) beside a cost matrix, and a sparse row beside a list of arcs
     at_least: float = -np.inf
     at_most: float = np.inf
 

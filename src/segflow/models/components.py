@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
+from scipy import sparse
 
 from segflow.models.arcs import ArcKey
 
@@ -71,7 +72,7 @@ def inner_product(coefficient: Parameter, variable: pyo.Var) -> LinearExpression
     return LinearExpression([MonomialTermExpression(term) for term in terms])
 
 
-def weighted_total(weights: np.ndarray, variable: pyo.Var) -> LinearExpression:
-    """Return the sum of a variable's members times their weights, without those whose weight is zero."""
-    terms = zip(weights.tolist(), variable.values(), strict=True)
-    return LinearExpression([MonomialTermExpression(term) for term in terms if term[0]])
+def weighted_total(weights: sparse.csr_array, variables: list[Any]) -> LinearExpression:
+    """Return the sum of some variables times their weights, which are one sparse row."""
+    terms = zip(weights.data.tolist(), weights.indices.tolist(), strict=True)
+    return LinearExpression([MonomialTermExpression((weight, variables[position])) for weight, position in terms])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from segflow.errors import InputError
 from segflow.models import inputs
@@ -131,9 +132,10 @@ def transportation(
         model.total_flow = pyo.Constraint(expr=total(model.flow.values()) == model.mass)
 
     def within_side_bounds(m: Any, k: str) -> Any:
-        return (m.side_at_least[k], weighted_total(side_rows[k].coefficient, m.flow), m.side_at_most[k])
+        return (m.side_at_least[k], weighted_total(side_rows[k].coefficient, flows), m.side_at_most[k])
 
     if side_rows:
+        flows = list(model.flow.values())
         model.side = pyo.Constraint(model.SIDES, rule=within_side_bounds)
 
     return model
@@ -153,13 +155,15 @@ def _checked_arcs(cost: ArrayLike, capacity: ArrayLike | None, lower: ArrayLike 
 
 
 def _checked_side(side: Sequence[SideRow], arcs: Arcs, shape: tuple[int, int] | None) -> dict[str, SideRow]:
-    """Key the side constraints by name, with one coefficient for each arc. With a ``shape``, they come as matrices."""
+    """Key the side constraints by name, with a sparse row over the arcs. With a ``shape``, they come as matrices."""
     rows = {}
     for row in (SideRow(*given) for given in side):
-        coefficient = numbers(f"coefficient of {row.name!r}", row.coefficient)
-        if row.name in rows or coefficient.shape != (shape or (len(arcs),)):
-            raise InputError(f"Side constraint {row.name!r} needs a name of its own, and the shape of cost.")
-        rows[row.name] = row._replace(coefficient=coefficient[arcs.tail, arcs.head] if shape else coefficient)
+        if shape is not None:
+            matrix = numbers(f"coefficient of {row.name!r}", row.coefficient)
+            if row.name in rows or matrix.shape != shape:
+                raise InputError(f"Side constraint {row.name!r} needs a name of its own, and the shape of cost.")
+            row = row._replace(coefficient=sparse.csr_array(matrix[arcs.tail, arcs.head][None]))
+        rows[row.name] = row
     return rows
 
 

@@ -7,6 +7,7 @@ from segflow.flows.column_generation.loop import rounds
 from segflow.flows.column_generation.master import Master, MasterOptimum
 from segflow.flows.infeasibility import explain_transport
 from segflow.flows.problem import Problem
+from segflow.flows.side_constraints import largest_entries
 from segflow.flows.template import Template
 from segflow.models.arcs import Arcs
 from segflow.solver.stats import Tracker
@@ -47,8 +48,7 @@ def coefficient_sizes(problem: Problem, arcs: Arcs) -> np.ndarray:
     """Return the size of each side constraint's coefficients, by which their violations become comparable."""
     if problem.side is None:
         return np.zeros(0)
-    largest = np.abs(problem.side.on_arcs(arcs.tail, arcs.head)).max(axis=1, initial=0)
-    return np.where(largest > 0, largest, 1.0)
+    return largest_entries(problem.side.on_arcs(arcs.tail, arcs.head))
 
 
 def _least_violation(

@@ -38,7 +38,7 @@ class LagrangianCosts:
         if not self.uses_costs:
             block = np.where(block < np.inf, 0.0, np.inf)
         if self.side is not None and self.side_duals is not None:
-            block -= self.side.priced_block(self.side_duals, rows)
+            self.side.subtract_prices(self.side_duals, rows, block)
         return block
 
     def of_arcs(self, arcs: Arcs) -> np.ndarray:

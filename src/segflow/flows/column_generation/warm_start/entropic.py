@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from segflow.flows.arc_values import ArcValues
 from segflow.flows.column_generation.pricing import LagrangianCosts, c_transform
@@ -17,6 +16,7 @@ from segflow.models.arcs import Arcs
 
 _SMALLEST_SHARE = 1e-6  # of the mean amount: a node with less is given this much
 _SAMPLED_PAIRS = 1_001
+_FEWEST_CENTERS = 12  # that stand for the nodes of a side constraint
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ class EntropicProblem:
 
     def coarsened(self, sources: Clusters, targets: Clusters) -> "EntropicProblem":
         """Put the amounts of each cluster at its center."""
-        of_source, of_target = self.coarse_nodes(sources, targets)
+        (n, m), (of_source, of_target) = self.shape, self.coarse_nodes(sources, targets)
         return EntropicProblem(
             self.costs.subset(sources.centers, targets.centers),
             np.bincount(of_source, self.a),
             np.bincount(of_target, self.b),
-            self.side and self.side.subset(sources.centers, targets.centers),
+            self.side and _coarse_side(self.side, sources, targets, self.a[:n], self.b[:m]),
             self.capacities and self.capacities.coarsened(sources, targets),
         )
 
@@ -139,9 +139,10 @@ class EntropicProblem:
         if self.side is None:
             return Incidence(tail, head, np.zeros(len(arcs) + 1, np.uint32), np.zeros(0, np.uint32), np.zeros(0))
         is_real = self.is_real(arcs.tail, arcs.head)
-        side = sparse.csc_array(self.side.on_arcs(arcs.tail * is_real, arcs.head * is_real) * is_real)
+        side = self.side.on_arcs(arcs.tail[is_real], arcs.head[is_real]).tocsc()
+        starts = side.indptr[np.concatenate([[0], np.cumsum(is_real)])]
         rows = len(self.amounts) + side.indices
-        return Incidence(tail, head, side.indptr.astype(np.uint32), rows.astype(np.uint32), side.data)
+        return Incidence(tail, head, starts.astype(np.uint32), rows.astype(np.uint32), side.data)
 
     def tightened(self, potentials: np.ndarray, arcs: Arcs) -> np.ndarray:
         """Move the duals of the sources and then of the targets, until each has a tight arc and no violated one."""
@@ -166,3 +167,22 @@ class EntropicProblem:
         dummies = np.concatenate([of_dummy_target, of_dummy_source])
         source_zero, target_zero = dummies[[0, -1]] if len(dummies) else (0.0, 0.0)
         return Duals(u - source_zero, v + target_zero, source_zero - target_zero, potentials[len(self.amounts) :])
+
+
+def _coarse_side(
+    side: SideConstraints, sources: Clusters, targets: Clusters, a: np.ndarray, b: np.ndarray
+) -> SideConstraints:
+    """Keep the coefficients of the centers, which are a sample of the nodes.
+
+    The bounds grow or shrink with the sample's share of the amounts. A constraint with too few centers loses them.
+    """
+    coarse, growth, is_held = side.subset(sources.centers, targets.centers), 1.0, True
+    for of_nodes, of_centers, clusters, amounts in (
+        (side.source_factors, coarse.source_factors, sources, a),
+        (side.target_factors, coarse.target_factors, targets, b),
+    ):
+        is_held &= of_centers.member_counts() >= np.clip(of_nodes.member_counts(), 1, _FEWEST_CENTERS)
+        coarse_total = of_centers.totals(np.bincount(clusters.of_node, amounts))
+        growth *= np.divide(coarse_total, of_nodes.totals(amounts), out=np.ones(len(side)), where=coarse_total > 0)
+    at_least = np.where(is_held, growth * side.at_least, -np.inf)
+    return replace(coarse, at_least=at_least, at_most=np.where(is_held, growth * side.at_most, np.inf))

@@ -10,6 +10,7 @@ from segflow.flows.column_generation.warm_start.coarsening import Clusters, clus
 from segflow.flows.column_generation.warm_start.entropic import EntropicProblem
 from segflow.flows.column_generation.warm_start.listing import FORGOTTEN, first_list, relisted
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
+from segflow.flows.column_generation.warm_start.side_duals import guess_side_duals
 from segflow.flows.disaggregation import disaggregate
 from segflow.flows.north_west_corner import Plan
 from segflow.models.arcs import Arcs, concatenate
@@ -38,6 +39,8 @@ def first_plan(problem: EntropicProblem, tracker: Tracker) -> EntropicPlan:
     of_node = np.concatenate([of_source, len(coarse.problem.a) + of_target])
     potentials = np.concatenate([coarse.potentials[of_node], coarse.potentials[len(coarse.problem.amounts) :]])
     _interpolate(problem, potentials, sources, targets, tracker)
+    if problem.side is not None and (is_new := problem.side.has_bounds() & ~coarse.problem.side.has_bounds()).any():
+        guess_side_duals(problem, potentials, is_new, median_size(coarse.epsilon), tracker)
     arcs, flows = _refined_flows(problem, coarse, of_source, of_target)
     epsilon = _first_epsilon(problem, arcs, flows, potentials, coarse, of_node)
     return first_list(problem, arcs, potentials, epsilon, tracker)

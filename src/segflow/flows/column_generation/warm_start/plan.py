@@ -17,7 +17,7 @@ from segflow.solver.scaling import median_size
 
 _USED = 0.02  # the usage from which an arc counts as used
 _GROUND = 1e-9  # how firmly a row is held to its potential, beside its arcs, so that Newton's system is regular
-_SIDE_RADIUS = 8.0  # in epsilons: the most by which the side constraints' duals move a typical arc's cost in one step
+_SIDE_RADIUS = 8.0  # in epsilons: the most by which a side constraint's dual moves its typical arc's cost in one step
 
 
 class EntropicPlan:
@@ -58,14 +58,15 @@ class EntropicPlan:
         self._follow(self.exponent.copy())
 
     def spread(self) -> float:
-        """Count the partly used arcs, beyond one for each node of the longer side, for each node of the shorter.
+        """Count the partly used arcs, for each node of the shorter side. It is about 1 or less at a vertex.
 
-        It is about 1 or less at a vertex of the problem.
+        One arc for each node of the longer side, and one for each binding side constraint, are not counted.
         """
         is_full = self._is_capped & (self.usage > 1 - _USED)
         partly_used = int(np.count_nonzero((self.usage > _USED) & ~is_full))
         shorter, longer = sorted(self.problem.shape)
-        return max(partly_used - longer, 0) / shorter
+        binding = np.count_nonzero(self.potentials[self._nodes :])
+        return max(partly_used - longer - binding, 0) / shorter
 
     def magnitude(self) -> float:
         """Return the size of the numbers from which the reduced costs of the used arcs are computed."""
@@ -99,19 +100,25 @@ class EntropicPlan:
         return spanning_tree(np.argsort(leading_bits, kind="stable"), *self._ends, self._nodes)
 
     def _newton_step(self, slopes: np.ndarray, in_tree: np.ndarray, shortfall: np.ndarray) -> np.ndarray:
-        incidence, nodes, side_curvature = self._incidence, self._nodes, np.zeros(0)
+        incidence, nodes, weights = self._incidence, self._nodes, self._weights
+        ground, side_curvature = _GROUND * np.where(self._node_stiffness > 0, self._node_stiffness, 1), np.zeros(0)
         if self.problem.side is not None:
             squares = incidence._replace(coefficients=incidence.coefficients**2)
             side_curvature = squares.activity(slopes, len(shortfall))[nodes:]
-        stiffness = np.concatenate([self._node_stiffness, side_curvature])
-        weights = np.where(stiffness > 0, self._weights, 0)
-        stiffness[stiffness == 0] = 1
-        step = solve_roughly(incidence, slopes, in_tree, _GROUND * stiffness, stiffness[nodes:], shortfall, weights)
-        if self.problem.side is None:
-            return step
-        moves = np.abs(incidence.prices(np.concatenate([np.zeros(nodes), step[nodes:]]))) / self._arc_epsilon
-        mean_move = moves.sum() / max(np.count_nonzero(moves), 1)
-        return step / max(mean_move / _SIDE_RADIUS, 1)
+            side_ground = _GROUND * side_curvature + self._side_damping(shortfall[nodes:])
+            side_ground[side_ground == 0] = 1
+            ground, side_curvature = np.append(ground, side_ground), side_curvature + side_ground
+        weights = weights * np.append(self._node_stiffness > 0, self._largest_coefficients[nodes:] > 0)
+        return solve_roughly(incidence, slopes, in_tree, ground, side_curvature, shortfall, weights)
+
+    def _side_damping(self, shortfall: np.ndarray) -> np.ndarray:
+        """Return the curvature under which each side constraint's dual would move by its radius, and no further."""
+        incidence, rows = self._incidence, len(self.potentials)
+        sizes = incidence._replace(coefficients=np.abs(incidence.coefficients))
+        presence = incidence._replace(coefficients=np.ones(len(incidence.coefficients)))
+        arc_counts = np.maximum(presence.activity(np.ones(len(self.arcs)), rows), 1)
+        epsilons_per_dual = sizes.activity(1 / self._arc_epsilon, rows) / arc_counts
+        return np.abs(shortfall) * epsilons_per_dual[self._nodes :] / _SIDE_RADIUS
 
     def _move(self, step: np.ndarray) -> None:
         self.potentials = self.potentials + step

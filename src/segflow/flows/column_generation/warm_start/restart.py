@@ -6,6 +6,7 @@ import numpy as np
 
 from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs
 from segflow.flows.problem import Earlier, Problem
+from segflow.flows.side_constraints import largest_entries
 from segflow.models.arcs import Arcs, concatenate
 from segflow.solver.scaling import median_size
 from segflow.solver.stats import Tracker
@@ -57,8 +58,8 @@ def _misplaced(problem: Problem, earlier: Earlier) -> float:
         misplaced += np.maximum(plan.flow - problem.capacity[plan.source, plan.target], 0).sum()
     if (side := problem.side) is not None and duals.side is not None:
         coefficients = side.on_arcs(plan.source, plan.target)
-        activity, sizes = coefficients @ plan.flow, np.abs(coefficients).max(axis=1, initial=0)
+        activity, sizes = coefficients @ plan.flow, largest_entries(coefficients)
         nearest = np.clip(activity, side.at_least, side.at_most)
         bounds = np.where(duals.side > 0, side.at_least, np.where(duals.side < 0, side.at_most, nearest))
-        misplaced += (np.abs(bounds - activity) / np.where(sizes > 0, sizes, 1)).sum()
+        misplaced += (np.abs(bounds - activity) / sizes).sum()
     return float(misplaced)
