@@ -47,6 +47,9 @@ def time_assignment(case, a, b):
         (200, 2_000, 8, None),
         pytest.param(5_000, 100_000, 8, None, marks=large),
         pytest.param(5_000, 100_000, 8, 1, marks=large),
+        (2_000, 4_000, 3, 1),
+        (2_000, 4_000, 8, 1),
+        pytest.param(3_000, 6_000, 8, 1, marks=large),
         pytest.param(2_000, 2_000, 3, 1, marks=large),
     ],
 )

@@ -1,7 +1,8 @@
 """The trade-off between the cost and one side constraint."""
 
+import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,16 @@ from segflow.flows.side_constraints import SideConstraint
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.progress import progress_bar
+from segflow.support.threads import each
 
-_COLUMNS = ["at_least", "at_most", "status", "cost", "dual", "transport"]
+
+class _Point(NamedTuple):
+    at_least: float
+    at_most: float
+    status: str
+    cost: float
+    dual: float
+    transport: Transport | None
 
 
 def frontier(
@@ -55,7 +64,7 @@ def frontier(
     1       0.3     optimal   6.0  20.0
     2       0.6  infeasible   NaN   NaN
     """
-    Tracker(options)  # checks them, even if there are no values
+    settings = Tracker(options).options  # checked, even if there are no values
     problem = result._problem if isinstance(result, Transport) else None
     if problem is None or problem.side is None:
         raise InputError("result must come from sf.emd or sf.transport with constraints=[sf.SideConstraint(...)].")
@@ -64,23 +73,32 @@ def frontier(
     is_swept = np.array(side.names) == name
     bounds = _bounds(name, at_least, at_most, side.at_least[is_swept], side.at_most[is_swept])
 
-    rows, start, formulation = [], result, result.stats.formulation
-    with progress_bar("Tracing the frontier", len(bounds), progress) as tick:
-        for lower, upper in bounds:
-            lowers, uppers = np.where(is_swept, lower, side.at_least), np.where(is_swept, upper, side.at_most)
-            changed = starting_from(start, replace(problem, side=replace(side, at_least=lowers, at_most=uppers)))
-            tracker = Tracker(options)
-            try:
-                if lower > upper:
-                    raise SolverError("The bounds cross.", "infeasible")
-                start = finished(changed, solve_on_arcs(changed, formulation, tracker), formulation, tracker, result.p)
-            except SolverError as error:
-                rows.append((lower, upper, error.status, np.nan, np.nan, error.best))
-            else:
-                status = "optimal" if start.bound == start.cost else "within gap"
-                rows.append((lower, upper, status, start.cost, start.side_duals[name], start))
+    def solve(position: int) -> _Point:
+        """Restart from the last optimum of the position's own half of the list."""
+        (lower, upper), half = bounds[position], position // half_length
+        lowers, uppers = np.where(is_swept, lower, side.at_least), np.where(is_swept, upper, side.at_most)
+        changed = starting_from(starts[half], replace(problem, side=replace(side, at_least=lowers, at_most=uppers)))
+        try:
+            if lower > upper:
+                raise SolverError("The bounds cross.", "infeasible")
+            tracker, formulation = Tracker(options), result.stats.formulation
+            solved = finished(changed, solve_on_arcs(changed, formulation, tracker), formulation, tracker, result.p)
+        except SolverError as error:
+            return _Point(lower, upper, error.status, np.nan, np.nan, error.best)
+        starts[half] = solved
+        status = "optimal" if solved.bound == solved.cost else "within gap"
+        return _Point(lower, upper, status, solved.cost, solved.side_duals[name], solved)
+
+    # The two halves of the list are traced side by side, unless somebody watches the rounds.
+    is_watched = settings.log or settings.callback is not None
+    half_length = len(bounds) if is_watched else math.ceil(len(bounds) / 2)
+    starts, points = [result, result], {}
+    with progress_bar("Tracing the frontier", half_length, progress) as tick:
+        for step in range(half_length):
+            positions = range(step, len(bounds), half_length)
+            points.update(zip(positions, each(solve, positions), strict=True))
             tick()
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame([points[position] for position in sorted(points)], columns=_Point._fields)
 
 
 def _bounds(name: str, at_least: Any, at_most: Any, own_lower: Any, own_upper: Any) -> list[tuple[float, float]]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from segflow.flows.column_generation.loop import Round, rounds
+from segflow.flows.column_generation.loop import Pricer, Round, rounds
 from segflow.flows.column_generation.master import Master
 from segflow.flows.problem import Answer, ModelRecipe, Problem, plan_of
 from segflow.solver.certificate import Certificate
@@ -16,15 +16,15 @@ from segflow.solver.stats import Tracker
 class Progress:
     """The state of one problem's solve, which may take more than one master problem."""
 
-    def __init__(self, problem: Problem, tracker: Tracker) -> None:
+    def __init__(self, problem: Problem, tracker: Tracker, least_gap: float = 0.0) -> None:
         self._problem, self._tracker = problem, tracker
+        self._gap = max(tracker.options.gap, least_gap)
         self.feasible: Round | None = None
         self._bound = -math.inf
 
-    def run(self, master: Master) -> Round:
+    def run(self, master: Master, pricer: Pricer | None = None) -> Round:
         """Generate columns until none improves the objective, or the gap is small enough. Return the last round."""
-        gap = self._tracker.options.gap
-        for outcome in rounds(master):
+        for outcome in rounds(master, pricer):
             # The master problem's duals hold for all arcs, once each source's is lowered by its worst reduced cost.
             self._bound = max(self._bound, outcome.solution.optimum.objective - outcome.possible_saving)
             cost = math.nan
@@ -32,7 +32,7 @@ class Progress:
                 self.feasible, cost = outcome, exact_dot(outcome.arcs.cost, outcome.solution.flows)
                 self._bound = cost if outcome.is_last else min(self._bound, cost)
             self._tracker.record_round(len(outcome.arcs), cost, self._bound)
-            if gap and cost - self._bound <= gap * abs(cost):
+            if self._gap and cost - self._bound <= self._gap * abs(cost):
                 break
         return outcome
 

@@ -46,14 +46,18 @@ def _generate_columns(problem: Problem, progress: Progress, tracker: Tracker) ->
         progress.run(Master(problem, arcs, tracker, penalties=no_artificials, guess=solution.optimum.duals))
 
 
-def load_master(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: WarmStart, tracker: Tracker) -> Master:
-    """Give HiGHS the first restricted master problem, whose leading arcs are the warm start's."""
+def load_master(
+    problem: Problem, arcs: Arcs, is_elastic: np.ndarray | None, start: WarmStart, tracker: Tracker
+) -> Master:
+    """Give HiGHS the first restricted master problem, whose leading arcs are the warm start's.
+
+    ``is_elastic`` marks the nodes that need artificial variables. It is None if the arcs hold a feasible plan.
+    """
     template, duals = Template(problem), start.duals
     guess = None if duals is None else template.by_row(duals.supply, duals.demand, duals.mass, duals.side)
-    largest_cost = float(np.abs(arcs.cost).max(initial=0)) or 1.0
-    of_sources, of_targets = np.split(np.where(is_elastic, largest_cost, np.inf), [len(problem.supply)])
-    of_mass = largest_cost if is_elastic.any() else np.inf
-    worth = template.by_row(of_sources, of_targets, of_mass, largest_cost / coefficient_sizes(problem, arcs))
+    worth = (
+        np.full(len(template.row_lower), np.inf) if is_elastic is None else _worth(template, problem, arcs, is_elastic)
+    )
     penalties = _PENALTY_FACTOR * (worth if guess is None else worth + np.abs(guess))
     master = Master(problem, arcs, tracker, penalties=penalties, guess=guess)
 
@@ -65,3 +69,11 @@ def load_master(problem: Problem, arcs: Arcs, is_elastic: np.ndarray, start: War
     if start.guide is not None:
         master.break_ties(start.guide)
     return master
+
+
+def _worth(template: Template, problem: Problem, arcs: Arcs, is_elastic: np.ndarray) -> np.ndarray:
+    """Estimate what a unit of each row is worth. A row that needs no artificial variable gets infinity."""
+    largest_cost = float(np.abs(arcs.cost).max(initial=0)) or 1.0
+    of_sources, of_targets = np.split(np.where(is_elastic, largest_cost, np.inf), [len(problem.supply)])
+    of_mass = largest_cost if is_elastic.any() else np.inf
+    return template.by_row(of_sources, of_targets, of_mass, largest_cost / coefficient_sizes(problem, arcs))

@@ -15,6 +15,7 @@ from segflow.flows.formulations.choice import MAX_PAIRS
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.problem import plan_of
 from segflow.segments.matching.controls import Nodes, mean, merge_rows
+from segflow.segments.matching.costs import MatchCosts
 from segflow.segments.matching.result import Match
 from segflow.segments.stacking import stack_columns
 from segflow.solver.options import SolverOptions
@@ -117,7 +118,7 @@ def match_rows(
     a: pd.DataFrame, b: pd.DataFrame, request: MatchRequest, weights: np.ndarray | None, notes: list[str]
 ) -> tuple[Match, np.ndarray]:
     """Match rows that may have ``weights``, for both tables end to end. Return which rows of ``a`` are matched too."""
-    from segflow.segments.matching import model, pricing, rounding  # they import Numba
+    from segflow.segments.matching import model, rounding  # they import Numba
 
     tracker = Tracker(request.options)
     on, exact = (_columns(a, b, role, given) for role, given in (("on", request.on), ("exact", request.exact)))
@@ -134,13 +135,15 @@ def match_rows(
     sources, targets = slice(nodes.sources), slice(nodes.sources, None)
     points, features, supply = nodes.coordinates, nodes.standardized_features(), nodes.amounts[sources]
     reach = _caliper(nodes, len(a), len(on)) ** 2
-    partners = pricing.Partners(points[sources], points[targets], nodes.strata[sources], nodes.strata[targets], reach)
-    capacity = nodes.amounts[targets] * request.reuse if request.reuse else np.full(len(partners.b), 2 * supply.sum())
+    costs = MatchCosts.of(points[sources], points[targets], nodes.strata[sources], nodes.strata[targets], reach)
+    capacity = (
+        nodes.amounts[targets] * request.reuse if request.reuse else np.full(len(points[targets]), 2 * supply.sum())
+    )
     names = [feature.name for feature in nodes.features]
     one_customer = np.ones(len(supply)) if weights is None else supply  # a weighted node is not divided
     smallest_part = None if request.reuse else one_customer
     problem = model.MatchModel(
-        partners, supply, capacity, features[sources], features[targets], names, request.tolerance, smallest_part
+        costs, supply, capacity, features[sources], features[targets], names, request.tolerance, smallest_part
     )
     transport, arcs, flows = problem.solve(tracker)
     if request.reuse:
@@ -154,9 +157,7 @@ def match_rows(
     a_weights, b_weights = np.bincount(pairs.source, pairs.flow, len(a)), np.bincount(pairs.target, pairs.flow, len(b))
     balance = _balance(nodes, np.bincount(nodes.of_row, np.concatenate([a_weights, b_weights])))
     notes = [*notes, *worded(note for column, _ in controls for note in column.notes), *_unbalanced(balance, request)]
-    distances = np.sqrt(
-        partners.arcs(nodes.of_row[pairs.source], nodes.of_row[len(a) + pairs.target] - nodes.sources).cost
-    )
+    distances = np.sqrt(costs.pairs(nodes.of_row[pairs.source], nodes.of_row[len(a) + pairs.target] - nodes.sources))
     result = Match(
         weights=pd.Series(b_weights, b.index, name="weight"),
         pairs=pd.DataFrame(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from segflow.models.arcs import Arcs
+from segflow.segments.matching.costs import MatchCosts
 from segflow.solver.stats import Tracker
 from segflow.support.jit import kernel
 from segflow.support.threads import each
@@ -13,10 +14,11 @@ _LARGEST_COORDINATE = 1e15  # its square still fits single precision
 
 
 class Partners:
-    """The pairs that may be matched: those of one stratum whose squared distance is at most ``reach``."""
+    """The points in single precision, with the targets sorted by stratum."""
 
-    def __init__(self, a: np.ndarray, b: np.ndarray, a_strata: np.ndarray, b_strata: np.ndarray, reach: float) -> None:
-        self.a, self.b, self.reach = a, b, reach
+    def __init__(self, costs: MatchCosts) -> None:
+        self._costs = costs
+        a, b, a_strata, b_strata = costs.squares.a, costs.squares.b[:-1], costs.a_strata, costs.b_strata[:-1]
         self._order = np.argsort(b_strata, kind="stable")
         self._first, self._stop = (np.searchsorted(b_strata[self._order], a_strata, side) for side in ("left", "right"))
         self._a, b_sorted = (
@@ -24,20 +26,16 @@ class Partners:
         )
         self._b_by_dimension = np.ascontiguousarray(b_sorted.T)
 
-    def arcs(self, tail: np.ndarray, head: np.ndarray) -> Arcs:
-        """Return some pairs with their squared distances as costs."""
-        return Arcs(tail, head, ((self.a[tail] - self.b[head]) ** 2).sum(axis=1))
-
     def best(self, bonus: np.ndarray, limits: np.ndarray, count: int, tracker: Tracker) -> Arcs:
         """Return for each source up to ``count`` arcs with the least cost less their target's ``bonus``.
 
         Only an arc for which that is under the source's limit is returned.
         """
-        heads = np.full((len(self.a), count), -1)
+        heads = np.full((len(self._a), count), -1)
         values = np.repeat(limits.astype(np.float32)[:, None], count, axis=1)
         bonus = bonus[self._order].astype(np.float32)
         by_stratum = np.argsort(self._first, kind="stable")
-        tasks = min(int((self._stop - self._first).sum()) // _PAIRS_IN_TASK + 1, len(self.a))
+        tasks = min(int((self._stop - self._first).sum()) // _PAIRS_IN_TASK + 1, len(self._a))
 
         def scan(sources: np.ndarray) -> None:
             tracker.check_deadline()
@@ -45,7 +43,7 @@ class Partners:
                 self._a,
                 self._b_by_dimension,
                 bonus,
-                np.float32(self.reach),
+                np.float32(self._costs.reach),
                 sources,
                 self._first,
                 self._stop,
@@ -55,7 +53,9 @@ class Partners:
 
         each(scan, np.array_split(by_stratum, tasks))
         tail, rank = np.nonzero(heads >= 0)
-        return self.arcs(tail, self._order[heads[tail, rank]])
+        head = self._order[heads[tail, rank]]
+        arcs = Arcs(tail, head, self._costs.pairs(tail, head))
+        return arcs[arcs.cost < np.inf]  # single precision may let in a pair that is just out of reach
 
 
 @kernel

@@ -8,7 +8,7 @@ from segflow.flows.column_generation.pricing import Selection, best_arcs
 from segflow.flows.column_generation.warm_start.entropic import EntropicProblem
 from segflow.flows.column_generation.warm_start.newton import ENTERING
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
-from segflow.models.arcs import Arcs, concatenate
+from segflow.models.arcs import Arcs, appended, concatenate
 from segflow.solver.stats import Tracker
 
 FORGOTTEN = -8.0
@@ -17,6 +17,7 @@ FORGOTTEN = -8.0
 _NEIGHBORS = 5  # fresh arcs for each node
 _NEAR = 24.0  # in epsilons: the reduced cost up to which a node of the longer side needs an alternative
 _MOST_FULL_ARCS = 500_000
+_WHOLE_FLOW = 1 - 1e-3  # the amounts are shares of the flow, and scaled a little to balance
 _HEAT = 0.25  # a node's epsilon is at least this share of the error that a fresh arc shows in its dual
 
 
@@ -66,9 +67,20 @@ def _drawn_arcs(
     arcs = problem.with_capacities(best_arcs(costs, v, selection, tracker, u=u, skip=skip))
 
     enough = 2 * neighbors * min(n, m) + round(4 * full_arcs)
-    if len(arcs) <= enough:
-        return arcs
-    # Most nodes of a much longer side have a clear choice.
-    incidence = problem.incidence(arcs)
-    distance = (arcs.cost - incidence.prices(potentials)) / np.maximum(epsilon[incidence.tail], epsilon[incidence.head])
-    return arcs[distance <= max(np.partition(distance, enough)[enough], _NEAR)]
+    if len(arcs) > enough:  # most nodes of a much longer side have a clear choice
+        incidence = problem.incidence(arcs)
+        arc_epsilon = np.maximum(epsilon[incidence.tail], epsilon[incidence.head])
+        distance = (arcs.cost - incidence.prices(potentials)) / arc_epsilon
+        arcs = arcs[distance <= max(np.partition(distance, enough)[enough], _NEAR)]
+    return appended(arcs, _ways_out(problem, skip))
+
+
+def _ways_out(problem: EntropicProblem, skip: Arcs) -> Arcs:
+    """List the arcs to one target that has room for the whole flow. With them, no source's dual can run away."""
+    n, m = problem.shape
+    target = int(problem.b[:m].argmax())
+    is_wanted = np.full(n, problem.b[target] >= _WHOLE_FLOW)
+    is_wanted[skip.tail[skip.head == target]] = False
+    tail, head = np.flatnonzero(is_wanted), np.full(is_wanted.sum(), target)
+    arcs = Arcs(tail, head, problem.costs.pairs(tail, head))
+    return problem.with_capacities(arcs[arcs.cost < np.inf])

@@ -40,6 +40,10 @@ class WarmStart:
     guide: np.ndarray | None = None
     is_vertex: bool = False  # the flows are those of a basis
 
+    def __getitem__(self, which: np.ndarray) -> "WarmStart":
+        guide = None if self.guide is None else self.guide[which]
+        return replace(self, arcs=self.arcs[which], flows=self.flows[which], guide=guide)
+
     @classmethod
     def cold(cls) -> "WarmStart":
         """Guess nothing."""
