@@ -17,6 +17,7 @@ from benchmarks.processes import fresh
 from benchmarks.synthetic import clouds
 
 WITHOUT = f"{OURS} without them"
+TEN_QUOTAS = f"{OURS} with 10 quotas"
 DENSE = "bare HiGHS on all arcs"
 
 
@@ -104,3 +105,31 @@ def test_ten_thousand_points(case, options, count):
         setup = f"from benchmarks.test_side_constraints import *; x, y, a, b = clouds({size}, 2, 'cube')"
         call = f"sf.emd(x, y, a, b, constraints=side_constraints(x, y, {count}), options=sf.{options!r})"
         case.note(peak_megabytes=fresh(setup, call).peak_memory)
+
+
+def group_quotas(size, count):
+    """Least flows between random groups, each at 90% of what a plan that ignores the costs would send."""
+    source_groups, target_groups = {10: (5, 2), 100: (10, 10), 1000: (40, 25)}[count]
+    random = np.random.default_rng(count)
+    of_sources, of_targets = random.permutation(size) % source_groups, random.permutation(size) % target_groups
+    return [
+        sf.SideConstraint(f"{i} to {j}", sources=of_sources == i, targets=of_targets == j, at_least=0.9 / count)
+        for i, j in np.ndindex(source_groups, target_groups)
+    ]
+
+
+@contenders(OURS, TEN_QUOTAS)
+@pytest.mark.parametrize("count", [100, 1000])
+def test_many_quotas(case, options, count):
+    x, y, _, _ = clouds(1000, 2, "cube")
+    a = b = np.full(1000, 1 / 1000)
+    quotas = group_quotas(1000, count if case.is_ours else 10)
+    case.describe(TRANSPORT, "1,000 points in a square, with 100 or 1,000 quotas between groups", f"{count:,} quotas")
+    result = case.time(lambda: sf.emd(x, y, constraints=quotas, options=options))
+
+    sources, targets = (np.array([getattr(each, side) for each in quotas], float) for side in ("sources", "targets"))
+    prices, least = result.side_duals.to_numpy(), quotas[0].at_least
+    assert prices.min() >= -1e-12
+    assert ((sources @ result.matrix) * targets).sum(axis=1).min() >= least * (1 - 1e-9)
+    reduced = cdist(x, y) - (sources.T * prices) @ targets - result.demand_duals.to_numpy()
+    assert_close(a @ reduced.min(axis=1) + result.demand_duals @ b + least * prices.sum(), result.cost)

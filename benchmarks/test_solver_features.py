@@ -80,3 +80,14 @@ def test_distances(case, options):
     case.time_and_check(
         {PLAIN: lambda: solve(cdist(customers, stores)), OURS: lambda: solve(sf.Distances(customers, stores))}
     )
+
+
+@contenders(PLAIN, OURS)
+def test_gap(case, options):
+    problem, cold = instances.instance("cube", 500), replace(options or sf.SolverOptions(), warm_start=False)
+    case.describe(TRANSPORT, "`gap=0.01` without the warm start, on points in a square", "500 points")
+    result = case.time(lambda: sf.emd(*problem, options=replace(cold, gap=0.01 if case.is_ours else 0.0)))
+    optimum = sf.emd(*problem)
+    assert_optimal_emd(optimum, *problem, "euclidean")
+    assert result.bound - 1e-12 <= optimum.cost <= result.cost + 1e-12
+    assert result.cost - result.bound <= 0.01 * result.cost

@@ -3,6 +3,7 @@
 Names load on first use, so that ``import segflow`` is instant and each job imports only what it needs.
 """
 
+import threading
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -89,15 +90,19 @@ _HOMES = {
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ["datasets", "models"]
 
+# Pyomo imports parts of SciPy from inside other imports, and two threads that do so at once can break each other's.
+_IMPORTING = threading.RLock()
+
 __all__ = sorted([*_HOME_OF, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"segflow.{name}")
-    if name in _HOME_OF:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'segflow' has no attribute {name!r}")
+    with _IMPORTING:
         return getattr(import_module(f"segflow.{_HOME_OF[name]}"), name)
-    raise AttributeError(f"module 'segflow' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

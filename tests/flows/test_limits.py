@@ -160,3 +160,12 @@ def test_inexact_methods_end_on_a_distance_of_zero(method, seed):
     random = np.random.default_rng(seed)
     x = random.normal(size=(random.integers(20, 250), random.integers(1, 4)))
     assert sf.emd(x, x, formulation="columns", options=sf.SolverOptions(method, time_limit=60)).cost == 0
+
+
+def test_ctrl_c_before_the_solver_has_started_is_still_an_interrupt(monkeypatch):
+    def interrupted(thread):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sf.transport([4, 6], [5, 5], [[1, 3], [2, 2]])

@@ -219,3 +219,66 @@ def test_no_matrix_of_all_pairs_is_held():
 def test_bad_constraints_are_explained(constraints, message):
     with pytest.raises(sf.InputError, match=message):
         sf.emd([0, 1], [0, 1, 2], constraints=constraints())
+
+
+@pytest.mark.parametrize("count", [200, 1000])
+def test_hundreds_of_quotas_on_groups(count):
+    random = np.random.default_rng(count)
+    (x, y), amounts = random.random((2, 400, 2)), np.full(400, 1 / 400)
+    of_sources, of_targets = random.permutation(400) % 40, random.permutation(400) % 25
+    constraints = [
+        sf.SideConstraint(f"q{k}", sources=of_sources == k // 25, targets=of_targets == k % 25, at_least=0.0005)
+        for k in range(count)
+    ]
+    result = sf.emd(x, y, constraints=constraints)
+    between_groups = np.zeros((40, 25))
+    np.add.at(
+        between_groups, (of_sources[result.plan["source"]], of_targets[result.plan["target"]]), result.plan["flow"]
+    )
+    assert between_groups.ravel()[:count].min() >= 0.0005 - 1e-12
+    assert np.count_nonzero(result.side_duals) > count / 4
+    assert_duals_prove(result, amounts, amounts, constraints)
+
+
+@given(st.integers(0, 10**6))
+def test_huge_costs_and_tiny_coefficients_are_never_unbounded(seed):
+    random = np.random.default_rng(seed)
+    plan, cost, room = random.random((3, 56, 25))
+    coefficient = random.normal(size=plan.shape)
+    problem, most = (plan.sum(axis=1), plan.sum(axis=0)), (coefficient * plan).sum()
+    tiny = sf.SideConstraint("side", coefficient=0.0005 * coefficient, at_most=0.0005 * most)
+    result = sf.transport(*problem, 1e9 * cost, capacity=1 + room[0, 0], constraints=[tiny], formulation="columns")
+    plain = sf.SideConstraint("side", coefficient=coefficient, at_most=most)
+    assert result.cost == pytest.approx(1e9 * dense_optimum(*problem, cost, [plain], capacity=1 + room[0, 0]), rel=1e-7)
+
+
+@each_formulation
+@pytest.mark.parametrize("seed", range(4))
+def test_the_interior_point_method_tells_that_constraints_are_infeasible(formulation, seed):
+    x, y = np.random.default_rng(seed).random((2, 30, 2))
+    too_much = sf.SideConstraint("east", sources=x[:, 0] < 0.5, targets=y[:, 0] > 0.5, at_least=0.9)
+    with pytest.raises(sf.SolverError) as caught:
+        sf.emd(x, y, constraints=[too_much], formulation=formulation, options=sf.SolverOptions(method="ipm"))
+    assert caught.value.status == "infeasible"
+
+
+@pytest.mark.filterwarnings("error")
+def test_histograms_whose_tails_underflow_raise_no_warning():
+    bins = np.linspace(-38, 38, 120)
+    a, b = (np.exp(-((bins - center) ** 2) / 2) for center in (0, 1))
+    quota = sf.SideConstraint("back", sources=bins > 0, targets=bins < 0, at_least=0.05)
+    result = sf.emd(bins, bins, a / a.sum(), b / b.sum(), constraints=[quota], formulation="columns")
+    truth = dense_optimum(a / a.sum(), b / b.sum(), np.abs(bins[:, None] - bins), [quota])
+    assert result.cost == pytest.approx(truth, rel=1e-5)
+
+
+def test_a_conflict_among_many_quotas_is_infeasible_by_itself():
+    x, y = np.random.default_rng(0).random((2, 100, 2))
+    group, amounts = np.arange(100) % 50, np.full(100, 0.01)
+    constraints = [
+        sf.SideConstraint(f"q{k}", sources=group < 25, targets=group == k, at_least=0.011) for k in range(50)
+    ]
+    with pytest.raises(sf.SolverError, match="infeasible") as caught:
+        sf.emd(x, y, constraints=constraints)
+    named = [constraint for constraint in constraints if constraint.name in caught.value.conflict]
+    assert dense_optimum(amounts, amounts, cdist(x, y), named) is None

@@ -178,3 +178,16 @@ def test_a_changed_model_of_a_match_is_refused_because_it_lacks_pairs(name):
     next(iter(model.flow.values())).fix(0)
     with pytest.raises(sf.InputError, match="holds only the arcs"):
         sf.solve(model)
+
+
+@pytest.mark.parametrize("columns", [2, 6])
+def test_a_crowded_match_without_binding_balance_is_the_optimal_assignment(columns):
+    random = np.random.default_rng(columns)
+    a, b = pd.DataFrame(random.random((400, columns))), pd.DataFrame(random.random((700, columns)))
+    found = sf.match(a, b, list(a), reuse=1, tolerance=10)
+    assert found.transport.stats.seconds["seed"] > 0
+    deviations = np.sqrt((a.var(ddof=0) + b.var(ddof=0)) / 2)
+    squares = cdist(a / deviations, b / deviations, "sqeuclidean")
+    rows, partners = linear_sum_assignment(squares)
+    assert found.unmatched.empty
+    assert (found.pairs["distance"] ** 2).sum() == pytest.approx(squares[rows, partners].sum(), rel=0.01)

@@ -92,7 +92,8 @@ def frontier(
     # The two halves of the list are traced side by side, unless somebody watches the rounds.
     is_watched = settings.log or settings.callback is not None
     half_length = len(bounds) if is_watched else math.ceil(len(bounds) / 2)
-    starts, points = [result, result], {}
+    starts = [result, result]
+    points: dict[int, _Point] = {}
     with progress_bar("Tracing the frontier", half_length, progress) as tick:
         for step in range(half_length):
             positions = range(step, len(bounds), half_length)

@@ -146,8 +146,9 @@ class SideConstraints:
         """Take each constraint's coefficients times its dual off a block of costs, from some sources to all targets."""
         sources, targets = self.source_factors[rows], self.target_factors
         for coefficient, members in self._by_coefficient((duals != 0) & (sources.member_counts() > 0)):
-            of_sources, of_classes = sources.table[np.ix_(members, sources.class_of)], targets.table[members]
-            i, j = _taking_part(of_sources.any(axis=0)), _taking_part(of_classes.any(axis=0)[targets.class_of])
+            of_sources, of_classes = sources.table[members][:, sources.class_of], targets.table[members]
+            i = _taking_part(np.count_nonzero(of_sources, axis=0) > 0)
+            j = _taking_part(np.count_nonzero(of_classes, axis=0)[targets.class_of] > 0)
             weighted = of_sources[:, i].T * duals[members]
             if of_classes.shape[1] < len(members):  # then it is less work to expand the product than its factor
                 prices = (weighted @ of_classes).take(targets.class_of[j], axis=1)

@@ -1,5 +1,7 @@
 """Phase 1: minimize the violation of the constraints, to find arcs that hold a feasible plan or prove that none do."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from segflow.errors import SolverError, listing
@@ -10,14 +12,19 @@ from segflow.flows.problem import Problem
 from segflow.flows.side_constraints import largest_entries
 from segflow.flows.template import Template
 from segflow.models.arcs import Arcs
+from segflow.solver.options import METHODS
 from segflow.solver.stats import Tracker
+
+# With more side constraints, the deletion filter takes too many solves, and the simplex method stalls without costs.
+_FEW_CONSTRAINTS = 30
 
 
 def feasible_arcs(problem: Problem, arcs: Arcs, tracker: Tracker) -> Arcs:
     """Extend a list of arcs until it holds a feasible plan. If there is none, raise an error that names the cause."""
     template = Template(problem)
     # The amounts and the bounds on arcs come first, so that side constraints are never blamed for those.
-    arcs, proof = _least_violation(problem, arcs, template.by_row(1.0, 1.0, 1.0, 0.0), tracker, to_the_end=True)
+    plain = replace(problem, side=None)
+    arcs, proof = _least_violation(plain, arcs, np.ones(len(Template(plain).row_lower)), tracker, to_the_end=True)
     if proof is not None:
         raise explain_transport(problem, arcs, tracker, _balances_in(proof, problem))
     if problem.side is None:
@@ -37,7 +44,7 @@ def feasible_arcs(problem: Problem, arcs: Arcs, tracker: Tracker) -> Arcs:
         return arcs
     # The deletion filter: a constraint stays in the conflict only if the others can hold without it.
     in_conflict = np.asarray(proof.duals.side) != 0
-    for position in np.flatnonzero(in_conflict):
+    for position in np.flatnonzero(in_conflict) if in_conflict.sum() <= _FEW_CONSTRAINTS else ():
         others = in_conflict & (np.arange(len(weights)) != position)
         if in_conflict[position] and others.any() and (proof := proof_for(others)) is not None:
             in_conflict = others & (proof.duals.side != 0)
@@ -59,6 +66,8 @@ def _least_violation(
     A row whose penalty is zero does not count. Unless ``to_the_end`` is set, the search stops at the first proof.
     """
     master = Master(problem, arcs, tracker, penalties=penalties, uses_costs=False)
+    if tracker.options.method == "auto" and len(problem.side or ()) > _FEW_CONSTRAINTS:
+        master.solver.highs.set_options(METHODS["ipm"])
     for outcome in rounds(master):
         solution = outcome.solution
         if solution.is_feasible:

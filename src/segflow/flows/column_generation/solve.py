@@ -55,9 +55,8 @@ def load_master(
     """
     template, duals = Template(problem), start.duals
     guess = None if duals is None else template.by_row(duals.supply, duals.demand, duals.mass, duals.side)
-    worth = (
-        np.full(len(template.row_lower), np.inf) if is_elastic is None else _worth(template, problem, arcs, is_elastic)
-    )
+    never = np.full(len(template.row_lower), np.inf)
+    worth = never if is_elastic is None else _worth(template, problem, arcs, is_elastic)
     penalties = _PENALTY_FACTOR * (worth if guess is None else worth + np.abs(guess))
     master = Master(problem, arcs, tracker, penalties=penalties, guess=guess)
 

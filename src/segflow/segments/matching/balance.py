@@ -42,7 +42,9 @@ class Balance(SideConstraints):
             constraints.append(SideConstraint(f"{name}: upper", targets=is_partner, coefficient=upper, at_most=0))
             constraints.append(SideConstraint(f"{name}: lower", targets=is_partner, coefficient=lower, at_least=0))
         side = SideConstraints.of(constraints, Nodes((len(of_sources), len(is_partner))))
-        return side and cls(**vars(side), source_features=of_sources, target_features=of_targets, bound=bound)
+        if side is None:
+            return None
+        return cls(**vars(side), source_features=of_sources, target_features=of_targets, bound=bound)
 
     def terms(self, duals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the term of each source and of each partner."""

@@ -39,7 +39,8 @@ def first_plan(problem: EntropicProblem, tracker: Tracker) -> EntropicPlan:
     of_node = np.concatenate([of_source, len(coarse.problem.a) + of_target])
     potentials = np.concatenate([coarse.potentials[of_node], coarse.potentials[len(coarse.problem.amounts) :]])
     _interpolate(problem, potentials, sources, targets, tracker)
-    if problem.side is not None and (is_new := problem.side.has_bounds() & ~coarse.problem.side.has_bounds()).any():
+    side, coarse_side = problem.side, coarse.problem.side
+    if side and coarse_side and (is_new := side.has_bounds() & ~coarse_side.has_bounds()).any():
         guess_side_duals(problem, potentials, is_new, median_size(coarse.epsilon), tracker)
     arcs, flows = _refined_flows(problem, coarse, of_source, of_target)
     epsilon = _first_epsilon(problem, arcs, flows, potentials, coarse, of_node)

@@ -65,7 +65,7 @@ class EntropicPlan:
         is_full = self._is_capped & (self.usage > 1 - _USED)
         partly_used = int(np.count_nonzero((self.usage > _USED) & ~is_full))
         shorter, longer = sorted(self.problem.shape)
-        binding = np.count_nonzero(self.potentials[self._nodes :])
+        binding = int(np.count_nonzero(self.potentials[self._nodes :]))
         return max(partly_used - longer - binding, 0) / shorter
 
     def magnitude(self) -> float:

@@ -73,17 +73,20 @@ def warm_start(problem: Problem, tracker: Tracker) -> WarmStart:
 
 def _sharpened(plan: EntropicPlan, spread: float, tracker: Tracker) -> tuple[EntropicPlan, Stop]:
     """Cool the plan and list its arcs again in turn, until it has the given spread on a list that missed little."""
-    annealer, missed, stalls = Annealer(tracker), np.inf, 0
+    annealer, missed, stalls, sharp = Annealer(tracker), np.inf, 0, None
     for _ in range(_MOST_LISTS):
         annealer.converge(plan, ROUGH)
         stop = annealer.cool(plan, spread if missed < _FEW_MISSED else max(plan.spread() / _THINNING, spread))
         is_final = stop is Stop.COLD or (stop is Stop.SHARP and plan.spread() <= spread)
         if stop is not Stop.STALLED:
             annealer.converge(plan, FINE)
+        elif sharp is not None:  # the simplex method repairs a few missed arcs faster than a fresh descent does
+            return sharp, Stop.SHARP
         elif (stalls := stalls + 1) <= _MOST_STALLS:
             plan.scale_epsilon(_REHEATING)
         else:
             break
+        sharp = plan if is_final and stop is Stop.SHARP else sharp
         plan, missed = relisted(plan, tracker)
         if is_final and missed < _FEW_MISSED:
             break
