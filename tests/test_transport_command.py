@@ -91,7 +91,7 @@ def test_the_written_model_has_the_same_optimum_whatever_the_nodes_are_called(ru
         ({"arcs": ARCS.replace("400", "-1")}, "line 7 (San Diego to Topeka): the capacity is negative"),
         ({"arcs": ARCS.replace("Seattle,Topeka", ",Topeka")}, "line 4 (? to Topeka)"),
         ({"arcs": ARCS.replace("Seattle,Topeka", "SEATTLE,Topeka")}, "line 4 (SEATTLE to Topeka)"),
-        ({"arcs": ARCS.replace("Capacity", "Cap")}, "'Cap', which looks like a bound"),
+        ({"arcs": ARCS.replace("Capacity", "Cap")}, "'Cap', which could change the answer"),
         ({"arcs": ARCS.replace("Cost", "Miles")}, "needs a column named 'cost'"),
         ({"arcs": ARCS.replace("400,0", "400,300")}, "cannot hold together"),
         ({"supplies": SUPPLIES.replace("Topeka", "Topeca")}, "line 6 (Topeca): no arc"),
@@ -123,3 +123,32 @@ def test_bad_input_gets_one_line_that_names_the_row(run, files, message):
 def test_bad_options_are_refused(run, options, message):
     status, _, err = run(*options)
     assert (status, message in err) == (2, True)
+
+
+def test_options_name_the_columns_and_no_column_of_numbers_is_passed_over(run):
+    files = {
+        "arcs": "Start,End,cost,Max Load\na,c,1,1\na,b,2,9\nb,c,2,9\n",
+        "supplies": "node,supply,need\na,3,\nc,,3\n",
+    }
+    ends = ["--source", "Start", "--target", "End"]
+    assert "--source" in run(**files)[2]
+    assert "'Max Load'" in run(*ends, **files)[2]
+    assert "'need'" in run(*ends, "--capacity", "Max Load", **files)[2]
+    assert "Least cost: 9\n" in run(*ends, "--capacity", "Max Load", "--demand", "need", **files)[1]
+    assert "Least cost: 3\n" in run(*ends, "--ignore", "max load", "--demand", "need", **files)[1]
+
+
+def test_a_node_called_total_is_not_dropped(run):
+    files = {
+        "arcs": "from,to,cost\nShell,Town,5\nTotal,Town,1\n",
+        "supplies": "node,supply\nTown,-5\nShell,10\nTotal,5\n",
+    }
+    assert "--totals keep" in run(**files)[2]
+    assert "Least cost: 5\n" in run("--totals", "keep", **files)[1]
+
+
+def test_two_spellings_of_a_number_are_not_two_nodes(run):
+    assert (
+        "'2.0' is spelled '2'"
+        in run(arcs="from,to,cost\n1,2,1\n2.0,3,1\n1,3,9\n", supplies="node,supply\n1,1\n3,-1\n")[2]
+    )

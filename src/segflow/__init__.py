@@ -14,14 +14,16 @@ if TYPE_CHECKING:
     from segflow import models as models
     from segflow.baskets.itemsets import frequent_itemsets as frequent_itemsets
     from segflow.baskets.rules import association_rules as association_rules
-    from segflow.coupons.allocate import allocate_coupons as allocate_coupons
+    from segflow.coupons.allocation.allocate import allocate_coupons as allocate_coupons
+    from segflow.coupons.allocation.result import Allocation as Allocation
     from segflow.coupons.backtest import backtest_coupons as backtest_coupons
     from segflow.coupons.choose import choose_coupons as choose_coupons
     from segflow.coupons.offers import coupon_candidates as coupon_candidates
-    from segflow.coupons.result import Allocation as Allocation
     from segflow.errors import InputError as InputError
     from segflow.errors import SegflowError as SegflowError
     from segflow.errors import SolverError as SolverError
+    from segflow.files.read import read_table as read_table
+    from segflow.files.read_baskets import read_baskets as read_baskets
     from segflow.flows.closed_form import emd_1d as emd_1d
     from segflow.flows.compare_solvers import compare_solvers as compare_solvers
     from segflow.flows.distances import Distances as Distances
@@ -29,16 +31,18 @@ if TYPE_CHECKING:
     from segflow.flows.emd_matrix import emd_matrix as emd_matrix
     from segflow.flows.frontier import frontier as frontier
     from segflow.flows.min_cost_flow import min_cost_flow as min_cost_flow
+    from segflow.flows.problem.side_constraints import SideConstraint as SideConstraint
     from segflow.flows.result import Transport as Transport
-    from segflow.flows.side_constraints import SideConstraint as SideConstraint
     from segflow.flows.transport import transport as transport
+    from segflow.matching.match import match as match
+    from segflow.matching.result import Match as Match
     from segflow.personas.estimator import Personas as Personas
     from segflow.reports.page import write_report as write_report
     from segflow.reports.plotting import plot as plot
+    from segflow.retail.customer_table import customer_table as customer_table
+    from segflow.retail.products import with_products as with_products
     from segflow.segments.compare import compare as compare
     from segflow.segments.compare import compare_groups as compare_groups
-    from segflow.segments.matching.match import match as match
-    from segflow.segments.matching.result import Match as Match
     from segflow.segments.pockets import pockets as pockets
     from segflow.segments.result import Comparison as Comparison
     from segflow.segments.result import GroupComparison as GroupComparison
@@ -46,19 +50,15 @@ if TYPE_CHECKING:
     from segflow.solver.solution import Solution as Solution
     from segflow.solver.solve import solve as solve
     from segflow.solver.sweep import sweep as sweep
-    from segflow.tables.customer_table import customer_table as customer_table
-    from segflow.tables.products import with_products as with_products
-    from segflow.tables.read import read_table as read_table
-    from segflow.tables.read_baskets import read_baskets as read_baskets
 
 _HOMES = {
     "baskets.itemsets": ["frequent_itemsets"],
     "baskets.rules": ["association_rules"],
-    "coupons.allocate": ["allocate_coupons"],
+    "coupons.allocation.allocate": ["allocate_coupons"],
     "coupons.backtest": ["backtest_coupons"],
     "coupons.choose": ["choose_coupons"],
     "coupons.offers": ["coupon_candidates"],
-    "coupons.result": ["Allocation"],
+    "coupons.allocation.result": ["Allocation"],
     "errors": ["InputError", "SegflowError", "SolverError"],
     "flows.closed_form": ["emd_1d"],
     "flows.distances": ["Distances"],
@@ -68,24 +68,24 @@ _HOMES = {
     "flows.frontier": ["frontier"],
     "flows.min_cost_flow": ["min_cost_flow"],
     "flows.result": ["Transport"],
-    "flows.side_constraints": ["SideConstraint"],
+    "flows.problem.side_constraints": ["SideConstraint"],
     "flows.transport": ["transport"],
     "personas.estimator": ["Personas"],
     "reports.page": ["write_report"],
     "reports.plotting": ["plot"],
     "segments.compare": ["compare", "compare_groups"],
-    "segments.matching.match": ["match"],
-    "segments.matching.result": ["Match"],
+    "matching.match": ["match"],
+    "matching.result": ["Match"],
     "segments.pockets": ["pockets"],
     "segments.result": ["Comparison", "GroupComparison"],
     "solver.options": ["SolverOptions"],
     "solver.solution": ["Solution"],
     "solver.solve": ["solve"],
     "solver.sweep": ["sweep"],
-    "tables.customer_table": ["customer_table"],
-    "tables.products": ["with_products"],
-    "tables.read": ["read_table"],
-    "tables.read_baskets": ["read_baskets"],
+    "retail.customer_table": ["customer_table"],
+    "retail.products": ["with_products"],
+    "files.read": ["read_table"],
+    "files.read_baskets": ["read_baskets"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 _MODULES = ["datasets", "models"]

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import segflow as sf
-from segflow.coupons import price_and_fix
+from segflow.coupons.allocation import price_and_fix
 
 
 def random_candidates(seed, receipts, coupons, per_receipt):

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
 import segflow as sf
-from segflow.flows.metrics import METRICS
+from segflow.flows.problem.metrics import METRICS
 from tests.oracles import assert_optimal, exact_emd_1d
 
 ALL = ["auto", "transportation", "line", "grid", "columns"]

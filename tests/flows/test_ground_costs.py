@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
 import segflow as sf
-from segflow.flows.metrics import METRICS
+from segflow.flows.problem.metrics import METRICS
 from tests.oracles import assert_optimal, exact_transport
 
 each_formulation = pytest.mark.parametrize("formulation", ["transportation", "template", "columns"])

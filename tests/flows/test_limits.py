@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 
 import segflow as sf
 from segflow.solver.compile import compile_model
-from segflow.solver.refinement import RefiningSolver
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 RANDOM = np.random.default_rng(0)

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 import segflow as sf
-from segflow.flows.arc_values import Nodes
-from segflow.flows.costs import MatrixCosts
-from segflow.flows.problem import Problem
-from segflow.flows.side_constraints import SideConstraints
-from segflow.flows.template import Template
+from segflow.flows.formulations.template import Template
+from segflow.flows.problem.arc_values import Nodes
+from segflow.flows.problem.costs import MatrixCosts
+from segflow.flows.problem.definition import Problem
+from segflow.flows.problem.side_constraints import SideConstraints
 from segflow.solver.compile import compile_model
 
 

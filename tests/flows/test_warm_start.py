@@ -18,8 +18,8 @@ from segflow.flows.column_generation.warm_start.laplacian import Cholesky, subst
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
 from segflow.flows.column_generation.warm_start.sinkhorn import scale_to_amounts
 from segflow.flows.column_generation.warm_start.spanning_tree import spanning_tree
-from segflow.flows.costs import MatrixCosts
-from segflow.flows.problem import Problem
+from segflow.flows.problem.costs import MatrixCosts
+from segflow.flows.problem.definition import Problem
 from tests.oracles import assert_optimal
 
 seeds = st.integers(0, 10**6)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import segflow as sf
-from segflow.personas.choose_k import elbow
+from segflow.personas.selection.choose_k import elbow
 from tests.personas.synthetic import separated
 
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from segflow.personas.kmeans import Clustering, Points
-from segflow.personas.stability import adjusted_rand, measure_stability
+from segflow.personas.selection.stability import adjusted_rand, measure_stability
 
 
 def test_the_rand_index_is_scikit_learns():

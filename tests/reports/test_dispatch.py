@@ -1,4 +1,3 @@
-import pkgutil
 import subprocess
 import sys
 
@@ -7,12 +6,6 @@ import pytest
 
 import segflow as sf
 from segflow.reports.dispatch import PRESENTERS, TableKind, presenter_of
-
-
-@pytest.mark.parametrize("name", [key for key in PRESENTERS if isinstance(key, str)])
-def test_each_class_is_listed_under_the_module_that_defines_it(name):
-    listed = pkgutil.resolve_name(name)
-    assert f"{listed.__module__}.{listed.__qualname__}" == name
 
 
 def test_every_kind_of_table_is_recognized_and_listed():
@@ -36,7 +29,7 @@ def test_a_subclass_is_shown_like_its_base():
     class OurPersonas(sf.Personas):
         pass
 
-    assert presenter_of(OurPersonas()) is PRESENTERS["segflow.personas.estimator.Personas"]
+    assert presenter_of(OurPersonas()) is PRESENTERS["Personas"]
 
 
 @pytest.mark.parametrize("other", [None, "text", pd.DataFrame({"support": [0.5]})], ids=["none", "text", "table"])

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import segflow as sf
-from segflow.segments import sentences
-from segflow.segments.changes import Change
+from segflow.segments.inference.changes import Change
+from segflow.segments.wording import sentences
 
 DAYS = pd.date_range("2024-01-01", periods=3)
 SHARES = re.compile(r"(Where it is known, )?(\S+%) of customers with g = a have (.+?), against (\S+%) of the rest")

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chi2_contingency, fisher_exact
 
 import segflow as sf
-from segflow.segments import significance
+from segflow.segments.inference import significance
 
 
 def population(random, rows):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import segflow as sf
-from segflow.solver.certificate import ShiftedCosts, check
 from segflow.solver.compile import compile_model
-from segflow.solver.exact_arithmetic import exact_sums
+from segflow.solver.lp.certificate import ShiftedCosts, check
+from segflow.solver.lp.exact_arithmetic import exact_sums
 
 
 def verdict(flows, duals, shift=(0, 0, 0, 0)):

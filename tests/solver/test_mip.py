@@ -201,7 +201,7 @@ def test_at_a_limit_the_error_has_the_best_solution_and_its_bound(options, named
 
 
 def test_a_worker_process_gives_the_same_answer_log_and_best_solution(monkeypatch, capsys):
-    monkeypatch.setattr("segflow.solver.mip._WORKER_ENTRIES", 0)
+    monkeypatch.setattr("segflow.solver.mip.search._WORKER_ENTRIES", 0)
     problem = correlated_knapsack(3)
     solution = sf.solve(knapsack(*problem), sf.SolverOptions(log=True))
     assert solution.objective == by_dynamic_programming(*problem)
@@ -216,8 +216,8 @@ def test_a_worker_process_gives_the_same_answer_log_and_best_solution(monkeypatc
 STUBBORN = """
 import os, signal, sys, threading, numpy as np, segflow as sf
 from scipy import sparse
-from segflow.solver.linear_program import LinearProgram
-from segflow.solver.mip import Mip
+from segflow.solver.lp.linear_program import LinearProgram
+from segflow.solver.mip.search import Mip
 from segflow.solver.stats import Tracker
 signal.signal(signal.SIGINT, signal.default_int_handler)
 random, n = np.random.default_rng(0), 400_000

@@ -163,11 +163,12 @@ def test_bad_options_are_refused_at_once(options, message, capfd):
 def test_loose_tolerances_cannot_make_the_answer_wrong():
     x, y = np.random.default_rng(0).random((2, 30))
     loose = sf.SolverOptions(highs={"dual_feasibility_tolerance": 1e3, "primal_feasibility_tolerance": 1e5})
-    try:
-        cost = sf.emd(x, y, formulation="transportation", options=loose).cost
-    except sf.SolverError:
-        cost = None
-    assert cost is None or cost == pytest.approx(sf.emd_1d(x, y), rel=1e-9)
+    with pytest.raises(sf.SolverError, match="No answer passed the optimality check"):
+        sf.emd(x, y, formulation="transportation", options=loose)
+    repairable = sf.SolverOptions(highs={"dual_feasibility_tolerance": 10.0})
+    result = sf.emd(x, y, p=2, formulation="transportation", options=repairable)
+    assert result.stats.refinements > 0
+    assert result.cost == pytest.approx(np.mean((np.sort(x) - np.sort(y)) ** 2), rel=1e-9)
 
 
 @pytest.mark.parametrize(("name", "value"), [("simplex_iteration_limit", 2), ("time_limit", 0.0)])
@@ -262,7 +263,7 @@ def test_tables_have_a_column_for_each_index():
 
 
 def test_a_large_linear_program_comes_back_from_its_worker_whole(monkeypatch):
-    monkeypatch.setattr("segflow.solver.lp._WORKER_COLUMNS", 0)
+    monkeypatch.setattr("segflow.solver.lp.solve._WORKER_COLUMNS", 0)
     solution = sf.solve(linear_program([3, 5], [[1, 0], [0, 2], [3, 2]], [4, 12, 18]), ranging=True)
     assert solution.objective == solution.bound == pytest.approx(36)
     assert solution.ranging.costs["upper"].tolist() == pytest.approx([7.5, np.inf])
@@ -273,5 +274,5 @@ def test_a_large_linear_program_comes_back_from_its_worker_whole(monkeypatch):
 def test_a_worker_is_not_confused_by_what_python_prints_as_it_starts(monkeypatch, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('Welcome', flush=True)\nprint('back', end='')\n")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("segflow.solver.lp._WORKER_COLUMNS", 0)
+    monkeypatch.setattr("segflow.solver.lp.solve._WORKER_COLUMNS", 0)
     assert sf.solve(linear_program([3, 5], [[1, 0], [0, 2], [3, 2]], [4, 12, 18])).objective == pytest.approx(36)

@@ -13,7 +13,6 @@ from segflow.baskets.counting import BasketIndex, CandidateCounter
 from segflow.baskets.levels import Level
 from segflow.baskets.thresholds import MOST_AUTO_CUSTOMERS
 from segflow.errors import InputError, check_count
-from segflow.support.notes import Note
 from segflow.support.threads import each
 
 _BATCH = 20_000  # itemsets that a thread takes at a time
@@ -24,21 +23,6 @@ class Spread(NamedTuple):
 
     customers: np.ndarray
     most_from_one: np.ndarray
-
-
-@dataclass(frozen=True)
-class TooFewCustomers(Note):
-    """Some rules were left out, because they rest on few customers."""
-
-    count: int
-    min_customers: int
-    max_share: float
-
-    def __str__(self) -> str:
-        return (
-            f"Left out: rules with fewer than {self.min_customers:,} customers, or with over {self.max_share:.0%} of "
-            f"their baskets from one ({self.count:,})."
-        )
 
 
 @dataclass(frozen=True)

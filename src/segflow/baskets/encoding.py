@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from segflow.errors import InputError
-from segflow.tables.line_columns import factorize_keys
-from segflow.tables.purchases import (
+from segflow.retail.line_columns import factorize_keys
+from segflow.retail.purchases import (
     Baskets,
     baskets_in_table,
     customer_column,

@@ -18,13 +18,12 @@ from segflow.baskets import apriori
 from segflow.baskets.customers import Spread, count_customers, merge_spreads
 from segflow.baskets.encoding import as_baskets_with_customers
 from segflow.baskets.levels import Level, keep_frequent, union
-from segflow.baskets.notes import large_baskets_left_out, merge_notes
 from segflow.baskets.partitions import limit_partitions, partition_by_basket, partition_by_customer
 from segflow.baskets.thresholds import Thresholds
 from segflow.errors import InputError, listing
-from segflow.support.notes import Note, worded
+from segflow.retail.purchases import Baskets, labels
+from segflow.support.notes import left_out, merge_notes
 from segflow.support.partitions import each_part, summed
-from segflow.tables.purchases import Baskets, labels
 
 # In a partition whose share of the minimum count is 1 or 2, nearly any itemset would be a candidate.
 _MIN_COUNT_PER_PARTITION = 20
@@ -51,7 +50,7 @@ class FrequentItemsets:
     label_ranks: np.ndarray
     basket_count: int
     min_count: int
-    notes: list[Note]
+    notes: list[str]
     spreads: dict[int, Spread] | None = None
 
     def of_size(self, size: int) -> Level:
@@ -60,7 +59,7 @@ class FrequentItemsets:
 
     def attrs(self) -> dict[str, Any]:
         """Return the ``attrs`` of a table that is made from these itemsets."""
-        return {"baskets": self.basket_count, "min_count": self.min_count, "notes": worded(self.notes)}
+        return {"baskets": self.basket_count, "min_count": self.min_count, "notes": list(self.notes)}
 
 
 class _ItemCounts(NamedTuple):
@@ -68,7 +67,7 @@ class _ItemCounts(NamedTuple):
 
     basket_count: int
     counts: pd.Series  # the number of baskets that hold each item, by label
-    notes: list[Note]
+    notes: list[str]
 
 
 def mine_itemsets(
@@ -122,7 +121,8 @@ def _encode(basket: Hashable, item: Hashable, customer: Hashable, max_basket: in
     if max_basket is None:
         return baskets
     small = baskets.take(np.flatnonzero(baskets.sizes <= max_basket))
-    return replace(small, notes=baskets.notes + large_baskets_left_out(len(baskets) - len(small), max_basket))
+    notes = left_out(len(baskets) - len(small), f"from the mining, baskets of over {max_basket} items")
+    return replace(small, notes=baskets.notes + notes)
 
 
 def _count_items(encode: _Encode, partition: Any) -> _ItemCounts:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import as_baskets, as_baskets_with_customers
+from segflow.columns.text import spell
+from segflow.retail.line_columns import factorize_keys
+from segflow.retail.purchases import LongColumns, basket_customers, customer_column, long_columns, quantity_column
 from segflow.support.partitions import is_dask, stacked
-from segflow.tables.line_columns import factorize_keys
-from segflow.tables.purchases import LongColumns, basket_customers, customer_column, long_columns, quantity_column
-from segflow.tables.text import spell
 
 _SHUFFLE_KEY = "_basket_key"
 

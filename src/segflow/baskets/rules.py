@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.baskets.customers import CustomerThresholds, TooFewCustomers
+from segflow.baskets.customers import CustomerThresholds
 from segflow.baskets.encoding import as_items
 from segflow.baskets.mining import FrequentItemsets, mine_itemsets
 from segflow.baskets.rule_generation import RuleGenerator, Rules, is_redundant
 from segflow.baskets.rule_table import rule_table
 from segflow.baskets.thresholds import DEFAULT_MAX_CUSTOMER_SHARE, Thresholds
 from segflow.errors import InputError, check_count
-from segflow.tables.item_names import item_names
+from segflow.retail.item_names import item_names
 
 MAX_RULES = 5_000_000
 
@@ -106,7 +106,10 @@ def _of_many_customers(
     kept = [rules[passes[rules.itemset_size][rules.itemsets]] for rules in batches]
     dropped_count = sum(map(len, batches)) - sum(map(len, kept))
     if dropped_count:
-        note = TooFewCustomers(dropped_count, thresholds.least(frequent.min_count), thresholds.max_share)
+        note = (
+            f"Left out: rules with fewer than {thresholds.least(frequent.min_count):,} customers, or with over "
+            f"{thresholds.max_share:.0%} of their baskets from one ({dropped_count:,})."
+        )
         frequent = replace(frequent, notes=[*frequent.notes, note])
     return frequent, kept
 

@@ -10,10 +10,13 @@ from typer import Argument, Option
 
 import segflow as sf
 from segflow.cli import shared
+from segflow.cli.reading import reads_files
 from segflow.errors import InputError
 
 
+@reads_files
 def compare(
+    reading: Any,
     files: Annotated[list[Path], Argument(metavar="FILE [BASELINE_FILE]", help="CSV, TSV, gzipped, xlsx or Parquet.")],
     by: Annotated[str | None, Option(metavar="COLUMN", help="The column that holds each row's group.")] = None,
     baseline: Annotated[
@@ -34,13 +37,6 @@ def compare(
     joint: Annotated[
         list[str] | None, Option(metavar="COLUMN,COLUMN", help="Compare two columns together too.")
     ] = None,
-    decimal: shared.Decimal = None,
-    dayfirst: shared.Dayfirst = None,
-    separator: shared.Separator = None,
-    sheet: shared.Sheet = None,
-    encoding: shared.Encoding = "utf-8",
-    header_row: shared.HeaderRow = None,
-    names: shared.Names = None,
     as_json: shared.AsJson = False,
     report: shared.Report = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the attributes as CSV.")] = None,
@@ -58,15 +54,7 @@ def compare(
     controls = shared.split_commas(control)
     named = [by, weights, counts, *(controls or ()), *given_kinds, *chain.from_iterable(joint_pairs)]
     to_read = selected and [*selected, *filter(None, named)]
-    reading: dict[str, Any] = {
-        "decimal": decimal,
-        "dayfirst": dayfirst,
-        "separator": separator,
-        "sheet": sheet,
-        "encoding": encoding,
-    }
-    reading |= shared.header_options(header_row, names)
-    tables = [shared.read(file, columns=to_read, as_text=shared.text_columns(given_kinds), **reading) for file in files]
+    tables = [shared.read(file, reading, columns=to_read, as_text=shared.text_columns(given_kinds)) for file in files]
 
     options = {
         "columns": selected,
@@ -123,7 +111,7 @@ def _one_table(
     """Stack the shared columns of two files. Return the table, its column that names the file, and the segment."""
     import pandas as pd
 
-    from segflow.segments.two_tables import match_columns
+    from segflow.segments.counting.two_tables import match_columns
     from segflow.support.partitions import check_in_memory
 
     for table in tables:
@@ -139,7 +127,7 @@ def _one_table(
 
 def _bins_by_column(columns: Iterable[Hashable], bins: int, edges: list[str] | None) -> dict[Hashable, Any]:
     """Give each column the edges that ``--edges`` has for it, or else the number of bins."""
-    from segflow.tables.names import similar_column  # imported late, so that --help does not wait for pandas
+    from segflow.columns.names import similar_column  # imported late, so that --help does not wait for pandas
 
     own_edges = {name: _parse_edges(given) for name, given in shared.assignments("--edges", edges).items()}
     by_column: dict[Hashable, Any] = {name: bins for name in columns if similar_column(own_edges, name) is None}

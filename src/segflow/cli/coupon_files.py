@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from segflow.coupons.assortment import Assortment, items_sold
+from segflow.files.options import ReadOptions
+from segflow.files.read import NoRows, read_columns, read_table
+from segflow.files.read_baskets import purchases, read_lines
 from segflow.support.files import without_formula_guard
-from segflow.tables.catalog import read_products
-from segflow.tables.options import ReadOptions
-from segflow.tables.read import NoRows, read_table
-from segflow.tables.read_baskets import read_purchases
 
 
 class Products(NamedTuple):
@@ -34,28 +33,27 @@ class CouponFiles:
         self, file: Path, assortment: Assortment, products: Products | None = None, *, is_history: bool = False
     ) -> tuple[Any, Assortment]:
         """Return the purchases to mine or to match, and the assortment with what it has learned."""
-
-        def identify(lines: Any) -> Any:
-            nonlocal assortment
-            sold = items_sold(lines)
-            if products is not None:
-                assortment = assortment.with_products(products.table, sold, products.name, products.level)
-            if is_history:
-                assortment = assortment.learned_from(sold)
-            return assortment.identified(lines, sold)
-
         columns = self.columns | {"item": assortment.item_column}
-        lines = read_purchases(file, columns, self.layout, self.options, identify)
+        lines, may_hold_returns = read_lines(file, columns, self.layout, self.options)
+        sold = items_sold(lines)
+        if products is not None:
+            assortment = assortment.with_products(products.table, sold, products.name, products.level)
+        if is_history:
+            assortment = assortment.learned_from(sold)
+        lines = purchases(assortment.identified(lines, sold), may_hold_returns)
         return assortment.to_mine(lines, note_unknown=is_history), assortment
 
     def products(self, file: Path, name: Any, level: Any) -> Products:
-        """Read the catalog."""
-        return Products(read_products(file, ReadOptions(encoding=self.options.encoding)), name, level)
+        """Read the catalog with every column as it is typed, so that a code such as 007 stays whole."""
+        options = ReadOptions(encoding=self.options.encoding, totals=self.options.totals, quotes=self.options.quotes)
+        return Products(read_columns(file, lambda header: (header, header), options).table, name, level)
 
     def offers(self, file: Path) -> pd.DataFrame:
         """Read the offers. The coupons are text, so that a code such as 007 stays whole."""
         options = self.options
-        return read_table(file, as_text=["coupon"], decimal=options.decimal, encoding=options.encoding)
+        return read_table(
+            file, as_text=["coupon"], decimal=options.decimal, encoding=options.encoding, totals=options.totals
+        )
 
     def printed(self, files: list[Path]) -> pd.DataFrame:
         """Read the coupons that ``--out`` wrote on earlier days."""

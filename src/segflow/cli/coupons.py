@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from segflow.baskets.thresholds import DEFAULT_MAX_CUSTOMER_SHARE, DEFAULT_MIN_COUNT, MOST_AUTO_CUSTOMERS
 from segflow.cli import shared
+from segflow.cli.reading import reads_files
 from segflow.coupons.mining import (
     DEFAULT_ANYWAY,
     DEFAULT_MAX_BASKET,
@@ -18,7 +19,9 @@ from segflow.coupons.mining import (
 from segflow.errors import InputError
 
 
+@reads_files
 def coupons(
+    reading: Any,
     file: Annotated[Path, Argument(help="Invoice lines, or one basket a line. With --load, the new receipts.")],
     basket: Annotated[str | None, Option(metavar="COLUMN", help="The column, or several with commas between.")] = None,
     item: shared.Role = None,
@@ -71,13 +74,6 @@ def coupons(
     max_prints: Annotated[int | None, Option(help="With --offers: the most prints of each coupon.")] = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Keep the rules as JSON.")] = None,
     load: Annotated[Path | None, Option(metavar="FILE", help="Use saved rules, and mine nothing.")] = None,
-    decimal: shared.Decimal = None,
-    dayfirst: shared.Dayfirst = None,
-    separator: shared.Separator = None,
-    sheet: shared.Sheet = None,
-    encoding: shared.Encoding = "utf-8",
-    header_row: shared.HeaderRow = None,
-    names: shared.Names = None,
     as_json: shared.AsJson = False,
     report: shared.Report = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write each receipt's coupons as CSV.")] = None,
@@ -104,7 +100,6 @@ def coupons(
     from segflow.coupons.campaign import Campaign, Policy
     from segflow.coupons.rulebook import Rulebook
     from segflow.coupons.terms import Terms
-    from segflow.tables.options import ReadOptions
 
     book, assortment = (None, Assortment()) if load is None else storage.load(load)
     if level is not None and products is None:
@@ -113,8 +108,7 @@ def coupons(
         assortment, exclude=[*assortment.exclude, *(exclude or ())], item_column=item or assortment.item_column
     )
     columns = {"basket": shared.split_commas(basket), "date": date, "quantity": quantity, "customer": customer}
-    options = ReadOptions(decimal, dayfirst, separator, sheet, encoding, **shared.header_options(header_row, names))
-    files = CouponFiles(columns | {"name": None if products else name}, layout, options)
+    files = CouponFiles(columns | {"name": None if products else name}, layout, reading)
 
     with shared.waiting("Reading the baskets"):
         product_table = None if products is None else files.products(products, name, level or assortment.catalog.level)

@@ -9,10 +9,13 @@ from typer import Argument, Option
 
 import segflow as sf
 from segflow.cli import shared
+from segflow.cli.reading import reads_files
 from segflow.errors import InputError
 
 
+@reads_files
 def personas(
+    reading: Any,
     file: Annotated[Path, Argument(help="A row for each customer, or invoice lines with --invoices.")],
     k: Annotated[str, Option("--k", "-k", help="A number, or auto, elbow or stability.")] = "auto",
     k_range: Annotated[str | None, Option(metavar="LEAST,MOST", help="The numbers of personas to try.")] = None,
@@ -32,18 +35,9 @@ def personas(
     rename: Annotated[
         list[str] | None, Option(metavar="NUMBER=NAME", help="Give a persona a name of your own.")
     ] = None,
-    decimal: shared.Decimal = None,
-    dayfirst: shared.Dayfirst = None,
-    separator: shared.Separator = None,
-    sheet: shared.Sheet = None,
-    encoding: shared.Encoding = "utf-8",
-    header_row: shared.HeaderRow = None,
-    names: shared.Names = None,
     as_json: shared.AsJson = False,
     report: shared.Report = None,
-    out: Annotated[
-        Path | None, Option("--out", "--labels", metavar="FILE", help="Write each row's persona as CSV.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write each row's persona as CSV.")] = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the personas as JSON.")] = None,
 ) -> None:
     """Find the personas in a file of customers."""
@@ -79,14 +73,6 @@ def personas(
         "amount": amount,
         "category": category,
     }
-    reading: dict[str, Any] = {
-        "decimal": decimal,
-        "dayfirst": dayfirst,
-        "separator": separator,
-        "sheet": sheet,
-        "encoding": encoding,
-    }
-    reading |= shared.header_options(header_row, names)
     model_kinds = model.kinds or {}
     recipe = None if load is None else model.result_.recipe
     if invoices or any(roles.values()) or (recipe and not _holds_customers(file, reading)):
@@ -94,7 +80,7 @@ def personas(
         customer_column = table.columns[0]
         model.set_params(kinds={**model_kinds, customer_column: "skip"})
     else:
-        table = shared.read(file, as_text=shared.text_columns(model_kinds), **reading)
+        table = shared.read(file, reading, as_text=shared.text_columns(model_kinds))
 
     model.set_params(progress=shared.on_terminal())
     if load is None:
@@ -129,29 +115,29 @@ def _parse_names(assignments: list[str]) -> dict[int, str]:
     return {int(number): name.strip() for number, _, name in pairs}
 
 
-def _holds_customers(file: Path, reading: dict[str, Any]) -> bool:
+def _holds_customers(file: Path, reading: Any) -> bool:
     """Tell whether a file holds a table that has been summed up already, and not invoice lines."""
-    from segflow.tables.options import ReadOptions
-    from segflow.tables.read import column_names
-    from segflow.tables.recipe import RECENCY
+    from segflow.files.read import column_names
+    from segflow.retail.recipe import RECENCY
 
-    return RECENCY in column_names(file, ReadOptions(**reading))
+    return RECENCY in column_names(file, reading)
 
 
-def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: dict[str, Any], recipe: Any) -> Any:
+def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: Any, recipe: Any) -> Any:
     """Read only the columns that have a role, and sum them up for each customer. The customer is the first column."""
-    from segflow.tables.customer_table import follow_recipe, roles_for_recipe
-    from segflow.tables.options import ReadOptions
-    from segflow.tables.read import read_columns
-    from segflow.tables.roles import columns_to_read
+    from segflow.files.read import read_columns
+    from segflow.retail.customer_table import follow_recipe, roles_for_recipe
+    from segflow.retail.roles import columns_to_read
 
     def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
         given = roles if recipe is None else roles_for_recipe(header, recipe, roles)
         found = columns_to_read(header, given, [*roles, "currency"], needed=["customer", "date"])
-        return list(dict.fromkeys(name for names in found.values() for name in names)), found["customer"]
+        wanted = list(dict.fromkeys(name for names in found.values() for name in names))
+        may_lack_quantity = recipe is None and not found["quantity"] and (given["price"] or not found["amount"])
+        return header if may_lack_quantity else wanted, found["customer"]
 
     with shared.waiting("Summing up the invoices"):
-        lines = read_columns(file, choose_columns, ReadOptions(**reading)).table
+        lines = read_columns(file, choose_columns, reading).table
         table = sf.customer_table(lines, **roles) if recipe is None else follow_recipe(lines, recipe, roles)
     return table.reset_index()
 
@@ -174,8 +160,8 @@ def _labelled_rows(model: Any, skipped: dict[Hashable, str], table: Any) -> Iter
 
 def _identifier_columns(skipped: dict[Hashable, str], table: Any) -> list[Hashable]:
     """Return the table's columns that the fit skipped as identifiers or on request."""
-    from segflow.tables.names import similar_column
-    from segflow.tables.skip_reasons import SkipReason
+    from segflow.columns.names import similar_column
+    from segflow.columns.skip_reasons import SkipReason
 
     # Results and saved files hold the value of each reason.
     reasons = {reason.value for reason in SkipReason if reason.is_identifier or reason is SkipReason.ON_REQUEST}

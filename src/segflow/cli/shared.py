@@ -22,17 +22,6 @@ Kinds = Annotated[
 Weights = Annotated[str | None, Option(metavar="COLUMN", help="Survey or revenue weights.")]
 Role = Annotated[str | None, Option(metavar="COLUMN", help="The column, if it has an unusual name.")]
 
-# How a file is read.
-Decimal = Annotated[str | None, Option(help="The file's decimal mark: . or ,")]
-Dayfirst = Annotated[
-    bool | None, Option("--dayfirst/--monthfirst", help="How the file writes a date such as 03/04/2024.")
-]
-HeaderRow = Annotated[str | None, Option(metavar="LINE", help="The header's line, from 1, or its lines, as in 1-3.")]
-Names = Annotated[str | None, Option(help="The columns' names, separated by commas, for a file without a header.")]
-Separator = Annotated[str | None, Option(help="The separator, if it is not found by itself.")]
-Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
-Encoding = Annotated[str, Option(help="The text file's encoding.")]
-
 # Where the result goes.
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
@@ -43,14 +32,6 @@ def split_commas(text: str | None) -> list[str] | None:
     if text is None:
         return None
     return [part.strip() for part in text.split(",")]
-
-
-def header_options(header_row: str | None, names: str | None) -> dict[str, Any]:
-    """Return ``--header-row`` and ``--names`` as the readers take them."""
-    lines = None if header_row is None else header_row.split("-")
-    if lines is not None and not all(line.strip().isdecimal() for line in lines):
-        raise InputError(f"--header-row takes a line's number, or a range such as 1-3, not {header_row!r}.")
-    return {"header_row": lines and [int(line) for line in lines], "names": split_commas(names)}
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
@@ -86,10 +67,10 @@ def waiting(task: str) -> Iterator[None]:
         yield
 
 
-def read(file: Path, **options: Any) -> Any:
+def read(file: Path, reading: Any, **options: Any) -> Any:
     """Read a file, or open a folder of Parquet files with Dask."""
     with waiting(f"Reading {printable(file.name)}"):
-        return sf.read_table(file, **options)
+        return sf.read_table(file, **vars(reading), **options)
 
 
 def write(path: Path, parts: Iterable[Any]) -> None:

@@ -8,25 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segflow.columns.text import spell
 from segflow.errors import listing
-from segflow.support.notes import Note, notes_on, worded
+from segflow.retail.catalog import Catalog
+from segflow.retail.item_names import names_in_lines
+from segflow.retail.products import at_level, identify, relabeled
+from segflow.retail.purchases import labels
+from segflow.retail.spellings import spelling_keys
+from segflow.support.notes import notes_on
 from segflow.support.partitions import is_dask
-from segflow.tables.catalog import Catalog
-from segflow.tables.item_names import names_in_lines
-from segflow.tables.products import at_level, identify, relabeled
-from segflow.tables.purchases import labels
-from segflow.tables.spellings import spelling_keys
-from segflow.tables.text import spell
-
-
-@dataclass(frozen=True)
-class NothingToExclude(Note):
-    """No line has these items."""
-
-    items: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return f"No item has the code or the name {listing(self.items)}, so it was not excluded."
 
 
 @dataclass(frozen=True)
@@ -70,8 +60,10 @@ class Assortment:
 
         is_known = spelling_keys(self.exclude).isin(spelling_keys(chain.from_iterable(words)))
         if note_unknown and not is_known.all() and not is_dask(lines):
-            unknown = labels(self.exclude)[~is_known]
-            lines.attrs["notes"] = worded([*notes_on(lines), NothingToExclude(tuple(unknown))])
+            note = (
+                f"No item has the code or the name {listing(labels(self.exclude)[~is_known])}, so it was not excluded."
+            )
+            lines.attrs["notes"] = [*notes_on(lines), note]
         if self.catalog.level is None:
             return lines
         return at_level(lines.drop(columns="name", errors="ignore"), "item", items[~is_excluded])

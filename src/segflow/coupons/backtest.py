@@ -1,7 +1,7 @@
 """Test coupons on baskets that came after the ones that were mined."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,10 +16,10 @@ from segflow.coupons.mining import DEFAULT_MAX_BASKET, DEFAULT_MAX_LENGTH, DEFAU
 from segflow.coupons.terms import Terms
 from segflow.coupons.views import MOST_POPULAR
 from segflow.errors import InputError, check_count
-from segflow.support.notes import Note, left_out, notes_on, worded
+from segflow.retail.purchases import Baskets, basket_days, labels, long_columns
+from segflow.retail.roles import Roles
+from segflow.support.notes import left_out, notes_on
 from segflow.support.partitions import check_in_memory
-from segflow.tables.purchases import Baskets, basket_days, labels, long_columns
-from segflow.tables.roles import Roles
 
 RANKINGS = ("lift", "lift_low", "confidence", "added_value")
 DEFAULT_TEST_SHARE = 0.2
@@ -29,20 +29,12 @@ class TooFewBaskets(InputError):
     """There are not enough baskets to split into earlier and later ones."""
 
 
-@dataclass(frozen=True)
-class NoDates(Note):
-    """The baskets were split in the order given."""
-
-    def __str__(self) -> str:
-        return "There are no dates, so the last baskets count as the later ones."
-
-
 class Split(NamedTuple):
     """The baskets to mine, those to test on, and notes on how they were chosen."""
 
     earlier: Baskets
     later: Baskets
-    notes: list[Note]
+    notes: list[str]
 
 
 def backtest_coupons(
@@ -155,19 +147,19 @@ def evaluate(
         "rules": len(rules),
         "min_count": mined.attrs["min_count"],
         "min_confidence": mining.min_confidence,
-        "notes": worded(notes_on(mined) + split.notes),
+        "notes": notes_on(mined) + split.notes,
     }
     return table
 
 
 def _time_order(
     lines: Any, baskets: Baskets, basket: Hashable, item: Hashable, date: Hashable | None
-) -> tuple[np.ndarray, list[Note]]:
+) -> tuple[np.ndarray, list[str]]:
     """Return the positions of the baskets from the earliest on, without those that lack a date."""
     columns = long_columns(lines, basket, item) if isinstance(lines, pd.DataFrame) else None
     date_column = None if columns is None else Roles(lines, {"date": date}).optional("date")
     if columns is None or date_column is None:
-        return np.arange(len(baskets)), [NoDates()]
+        return np.arange(len(baskets)), ["There are no dates, so the last baskets count as the later ones."]
     days = basket_days(lines, columns.basket, date_column, baskets.names)
     undated_count = int(np.isnan(days).sum())
     order = np.argsort(days, kind="stable")  # NaN sorts last

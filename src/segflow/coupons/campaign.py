@@ -13,10 +13,10 @@ from segflow.coupons.mining import MiningSettings
 from segflow.coupons.offers import coupon_candidates
 from segflow.coupons.rulebook import Rulebook
 from segflow.coupons.views import campaign_text
-from segflow.support.notes import notes_on, worded
+from segflow.support.notes import notes_on
 
 if TYPE_CHECKING:
-    from segflow.coupons.result import Allocation
+    from segflow.coupons.allocation.result import Allocation
 
 # A receipt needs more candidates than it has slots, so that others can step in when a coupon reaches a limit.
 _CANDIDATES_PER_SLOT = 2
@@ -60,7 +60,7 @@ class Campaign:
         backtest = book.backtest_of(policy.rank_by if allocation is None else "value")
 
         # When the receipts are the mined lines themselves, the notes on reading them come twice.
-        coupons.attrs["notes"] = list(dict.fromkeys(worded(notes_on(book.rules) + notes_on(coupons))))
+        coupons.attrs["notes"] = list(dict.fromkeys(notes_on(book.rules) + notes_on(coupons)))
         return cls(book.rules, backtest, coupons, allocation, book.mining, coupons.attrs["notes"] + book.notes)
 
     def results(self) -> list[Any]:
@@ -92,7 +92,7 @@ def _allocate(
     rules: pd.DataFrame, receipts: Any, offers: pd.DataFrame, policy: Policy
 ) -> tuple[pd.DataFrame, "Allocation"]:
     """Allocate coupons by value. Return them also as a table like that of :func:`choose_coupons`."""
-    from segflow.coupons.allocate import allocate_coupons  # Pyomo takes a second to import
+    from segflow.coupons.allocation.allocate import allocate_coupons  # Pyomo takes a second to import
 
     candidates = coupon_candidates(
         rules,
@@ -117,7 +117,7 @@ def _allocate(
         coupons = withhold(both, np.asarray(both.index.isin(allocation.withheld.index)))
     coupons.attrs = {
         **allocation.assignments.attrs,
-        "notes": worded(notes_on(candidates) + notes_on(offers)),
+        "notes": notes_on(candidates) + notes_on(offers),
         "uncovered": candidates.attrs["receipts"] - coupons["basket"].nunique(),
     }
     return coupons, allocation

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from segflow.retail.item_names import names_on
 from segflow.support.display import records
-from segflow.tables.item_names import names_on
 
 if TYPE_CHECKING:
     from segflow.coupons.campaign import Campaign

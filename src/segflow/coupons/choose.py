@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 
 from segflow.baskets.encoding import as_baskets_with_customers, as_items
-from segflow.baskets.notes import merge_notes
 from segflow.baskets.partitions import partition_by_customer, stack_results
 from segflow.coupons.holdout import Holdout, withhold
 from segflow.coupons.matching import NO_RULE, RuleMatcher
 from segflow.coupons.repeats import RepeatCap
 from segflow.errors import InputError, check_choice, check_count, listing
+from segflow.retail.item_names import ItemNames, item_names, names_on
+from segflow.retail.purchases import Baskets, labels
 from segflow.support.checks import numbers
 from segflow.support.display import percent
-from segflow.support.notes import Note, worded
+from segflow.support.notes import merge_notes
 from segflow.support.partitions import each_part
-from segflow.tables.item_names import ItemNames, item_names, names_on
-from segflow.tables.purchases import Baskets, labels
 
 MAX_SLOTS = 100
 
@@ -36,7 +35,7 @@ class _Matches(NamedTuple):
 
     table: pd.DataFrame  # basket, slot, the number of the rule, and any customer
     receipt_count: int
-    notes: list[Note]
+    notes: list[str]
 
 
 def choose_coupons(
@@ -108,7 +107,7 @@ def choose_coupons(
     table.attrs = {
         "receipts": receipt_count,
         "uncovered": receipt_count - covered_count,
-        "notes": worded(parts[0].notes if len(parts) == 1 else merge_notes([part.notes for part in parts])),
+        "notes": parts[0].notes if len(parts) == 1 else merge_notes([part.notes for part in parts]),
     }
     if names:
         table.attrs["names"] = names

@@ -7,8 +7,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from segflow.columns.text import spell
 from segflow.errors import InputError, check_count
-from segflow.tables.text import spell
 
 _DRAW_BYTES = 8
 

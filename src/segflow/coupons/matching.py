@@ -13,9 +13,9 @@ import pandas as pd
 
 from segflow.baskets.counting import batches
 from segflow.coupons.repeats import Quota
+from segflow.retail.purchases import Baskets, labels
 from segflow.support.jit import kernel
 from segflow.support.threads import each
-from segflow.tables.purchases import Baskets, labels
 
 NO_RULE = -1
 

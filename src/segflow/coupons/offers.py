@@ -7,7 +7,7 @@ import pandas as pd
 
 from segflow.coupons.choose import choose_coupons, qualifying_rules
 from segflow.coupons.terms import Terms
-from segflow.support.notes import notes_on, worded
+from segflow.support.notes import notes_on
 
 _COLUMNS = (
     "basket", "customer", "coupon", "name", "value", "cost", "max_cost", "antecedents", "confidence", "lift", "reason",
@@ -76,7 +76,7 @@ def coupon_candidates(
         customer=customer,
     )
     candidates.attrs |= {
-        "notes": worded(notes_on(candidates) + offer_notes),
+        "notes": notes_on(candidates) + offer_notes,
         "assumptions": terms.assumptions(),
         "are_candidates": True,
     }

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from segflow.columns.names import check_table, find_column
 from segflow.coupons.holdout import customer_key, no_customers_error
 from segflow.errors import InputError, check_count
-from segflow.tables.names import check_table, find_column
-from segflow.tables.purchases import Baskets, labels
-from segflow.tables.spellings import find_spelled
+from segflow.retail.purchases import Baskets, labels
+from segflow.retail.spellings import find_spelled
 
 
 class Quota(NamedTuple):

@@ -9,27 +9,8 @@ from segflow.coupons.backtest import RANKINGS, TooFewBaskets, evaluate, split_by
 from segflow.coupons.choose import qualifying_rules
 from segflow.coupons.mining import MiningSettings
 from segflow.coupons.terms import Terms
-from segflow.support.notes import Inherited, Note, worded
+from segflow.retail.purchases import labels
 from segflow.support.partitions import is_dask
-from segflow.tables.purchases import labels
-
-
-@dataclass(frozen=True)
-class NoBacktestForFolder(Note):
-    """The lines are a Dask DataFrame, and the back-test needs them in memory."""
-
-    def __str__(self) -> str:
-        return "There is no back-test for a folder. Run the command on one file of a recent period."
-
-
-@dataclass(frozen=True)
-class FromSavedFile(Note):
-    """The rules were loaded, and had been mined from so many baskets."""
-
-    basket_count: int
-
-    def __str__(self) -> str:
-        return f"The rules and any back-test are as they were saved, from {self.basket_count:,} earlier baskets."
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +29,14 @@ class Rulebook:
         rules = qualifying_rules(mining.rules(lines)).drop(columns="coupon")
         rankings = dict.fromkeys([rank_by if terms is None else "value", *RANKINGS])
         backtest, notes = _backtest(lines, mining, list(rankings), terms)
-        return cls(rules, backtest, mining, rank_by, worded(notes))
+        return cls(rules, backtest, mining, rank_by, list(notes))
 
     def for_receipts(self, without: list[Any]) -> "Rulebook":
         """Drop the saved rules that lead to some items, and the notes on the lines that were mined."""
         rules = self.rules[~labels(consequent for (consequent,) in self.rules["consequents"].tolist()).isin(without)]
         rules.attrs["notes"] = []
-        return replace(self, rules=rules, notes=worded([FromSavedFile(rules.attrs["baskets"])]))
+        note = f"The rules and any back-test are as they were saved, from {rules.attrs['baskets']:,} earlier baskets."
+        return replace(self, rules=rules, notes=[note])
 
     def backtest_of(self, ranking: str) -> pd.DataFrame | None:
         """Return the back-test with a ranking first, or None if it does not hold for that ranking."""
@@ -66,13 +48,13 @@ class Rulebook:
 
 def _backtest(
     lines: Any, mining: MiningSettings, rankings: list[str], terms: Terms | None
-) -> tuple[pd.DataFrame | None, list[Note]]:
+) -> tuple[pd.DataFrame | None, list[str]]:
     if is_dask(lines):
-        return None, [NoBacktestForFolder()]
+        return None, ["There is no back-test for a folder. Run the command on one file of a recent period."]
     try:
         split = split_by_time(lines, with_customers=mining.min_customers is not None)
     except TooFewBaskets as error:
-        return None, [Inherited(str(error))]
+        return None, [str(error)]
     table = evaluate(split, mining, rankings, terms=terms)
-    table.attrs["notes"] = worded(split.notes)  # the rules have their own notes on the mining, for all of the lines
+    table.attrs["notes"] = list(split.notes)  # the rules have their own notes on the mining, for all of the lines
     return table, split.notes

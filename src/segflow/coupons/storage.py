@@ -12,12 +12,12 @@ from segflow.baskets.rule_table import measures
 from segflow.coupons.assortment import Assortment
 from segflow.coupons.mining import MiningSettings
 from segflow.coupons.rulebook import Rulebook
+from segflow.retail.catalog import Catalog
+from segflow.retail.item_names import ItemNames
+from segflow.retail.purchases import labels
+from segflow.support.opening import opening
 from segflow.support.stored import FileFormat
 from segflow.support.tagged_json import from_json, to_json
-from segflow.tables.catalog import Catalog
-from segflow.tables.item_names import ItemNames
-from segflow.tables.opening import opening
-from segflow.tables.purchases import labels
 
 FORMAT = FileFormat(holds="rules", version=1, made_by="mine")
 

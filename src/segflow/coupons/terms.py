@@ -1,6 +1,5 @@
 """The terms of the offers, and the value and the cost that they give each rule."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import chain
 from numbers import Real
@@ -9,38 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segflow.columns.names import check_table, find_column, similar_column
+from segflow.columns.text import spell
 from segflow.coupons.mining import DEFAULT_ANYWAY
 from segflow.errors import InputError, listing
+from segflow.retail.item_names import names_on
+from segflow.retail.purchases import labels
+from segflow.retail.spellings import find_spelled, spelling_keys
 from segflow.support.checks import numbers
-from segflow.support.notes import Note
-from segflow.tables.item_names import names_on
-from segflow.tables.names import check_table, find_column, similar_column
-from segflow.tables.purchases import labels
-from segflow.tables.spellings import find_spelled, spelling_keys
-from segflow.tables.text import spell
 
 _OFFER_COLUMNS = ("coupon", "margin", "discount", "response")
 _EXAMPLES = 3
-
-
-@dataclass(frozen=True)
-class OffersWithoutRule(Note):
-    """These coupons are on offer, but no qualifying rule has them as its consequent."""
-
-    coupons: tuple[Hashable, ...]
-
-    def __str__(self) -> str:
-        return f"No rule leads to {len(self.coupons):,} of the offers: {listing(self.coupons)}."
-
-
-@dataclass(frozen=True)
-class OffersAtALoss(Note):
-    """These coupons give away at least as much as they earn."""
-
-    coupons: tuple[Hashable, ...]
-
-    def __str__(self) -> str:
-        return f"Under these assumptions, {len(self.coupons):,} of the offers earn nothing: {listing(self.coupons)}."
 
 
 @dataclass(frozen=True)
@@ -104,15 +82,20 @@ class Terms:
         )
         return rules[rules["value"] > 0]
 
-    def notes(self, rules: pd.DataFrame) -> list[Note]:
+    def notes(self, rules: pd.DataFrame) -> list[str]:
         """Name the offers that none of the qualifying ``rules`` can lead to, and those that lose money."""
         offers = self._offer_of_each(rules)
         without_rule = self.coupons.delete(np.unique(offers[offers >= 0]))
         if len(rules) and len(without_rule) == len(self.coupons):
             self._check_level(rules)
-        notes: list[Note] = [OffersWithoutRule(tuple(without_rule))] if len(without_rule) else []
-        at_a_loss = self.coupons[self.gain <= 0]
-        return [*notes, OffersAtALoss(tuple(at_a_loss))] if len(at_a_loss) else notes
+        at_a_loss, notes = self.coupons[self.gain <= 0], []
+        if len(without_rule):
+            notes.append(f"No rule leads to {len(without_rule):,} of the offers: {listing(without_rule)}.")
+        if len(at_a_loss):
+            notes.append(
+                f"Under these assumptions, {len(at_a_loss):,} of the offers earn nothing: {listing(at_a_loss)}."
+            )
+        return notes
 
     def assumptions(self) -> str:
         """Say what the values and the costs rest on."""

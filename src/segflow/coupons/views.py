@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from segflow.retail.item_names import ItemNames, names_on
 from segflow.support.display import View, percent
-from segflow.tables.item_names import ItemNames, names_on
 
 if TYPE_CHECKING:
     from segflow.coupons.campaign import Campaign

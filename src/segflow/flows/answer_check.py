@@ -6,9 +6,9 @@ import numpy as np
 
 from segflow.errors import SolverError
 from segflow.flows.north_west_corner import Plan
-from segflow.flows.problem import Answer, Problem
-from segflow.flows.side_constraints import largest_entries
-from segflow.solver.certificate import LOCAL_TOLERANCE
+from segflow.flows.problem.definition import Answer, Problem
+from segflow.flows.problem.side_constraints import largest_entries
+from segflow.solver.lp.certificate import LOCAL_TOLERANCE
 
 
 def checked(problem: Problem, answer: Answer) -> Answer:

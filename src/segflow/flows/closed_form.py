@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError
 from segflow.flows.north_west_corner import north_west_corner
-from segflow.flows.samples import Sample, samples
+from segflow.flows.problem.samples import Sample, samples
 
 
 def emd_1d(

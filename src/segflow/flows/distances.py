@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.flows.arc_values import Nodes
-from segflow.flows.costs import PointCosts
-from segflow.flows.metrics import check_power
-from segflow.flows.samples import samples
+from segflow.flows.problem.arc_values import Nodes
+from segflow.flows.problem.costs import PointCosts
+from segflow.flows.problem.metrics import check_power
+from segflow.flows.problem.samples import samples
 from segflow.support.checks import aligned, labels_of
 
 

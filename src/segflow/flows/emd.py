@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, check_choice
 from segflow.flows.answer_check import checked
-from segflow.flows.arc_values import Nodes, read_limits
-from segflow.flows.costs import Costs, MatrixCosts, PointCosts
 from segflow.flows.formulations import lattice
 from segflow.flows.formulations.choice import choose_arc_formulation, choose_lattice, solve_on_arcs
-from segflow.flows.metrics import check_power, raised
-from segflow.flows.problem import Problem
+from segflow.flows.problem.arc_values import Nodes, read_limits
+from segflow.flows.problem.costs import Costs, MatrixCosts, PointCosts
+from segflow.flows.problem.definition import Problem
+from segflow.flows.problem.metrics import check_power, raised
+from segflow.flows.problem.samples import samples
+from segflow.flows.problem.side_constraints import SideConstraint, SideConstraints
 from segflow.flows.result import Transport, finished, starting_from
-from segflow.flows.samples import samples
-from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker

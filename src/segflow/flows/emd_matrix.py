@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, listing
-from segflow.flows.costs import Costs, MatrixCosts, PointCosts
 from segflow.flows.formulations.many_pairs import pair_solver
-from segflow.flows.metrics import NamedMetric, check_power, raised
-from segflow.flows.samples import points, shares
+from segflow.flows.problem.costs import Costs, MatrixCosts, PointCosts
+from segflow.flows.problem.metrics import NamedMetric, check_power, raised
+from segflow.flows.problem.samples import points, shares
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker

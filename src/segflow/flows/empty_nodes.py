@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segflow.flows.problem import Duals, Problem
+from segflow.flows.problem.definition import Duals, Problem
 from segflow.models.arcs import Arcs
 
 ArcFinder = Callable[[np.ndarray, np.ndarray, Duals], Arcs]

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, SolverError, check_choice
 from segflow.flows.formulations.choice import solve_on_arcs
+from segflow.flows.problem.side_constraints import SideConstraint
 from segflow.flows.result import Transport, finished, starting_from
-from segflow.flows.side_constraints import SideConstraint
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support.progress import progress_bar

@@ -10,15 +10,15 @@ import numpy as np
 
 from segflow import models
 from segflow.errors import SolverError
-from segflow.flows.network import Network
-from segflow.flows.problem import Problem
+from segflow.flows.problem.definition import Problem
+from segflow.flows.problem.network import Network
 from segflow.models.arcs import Arcs, concatenate
 from segflow.models.inputs import total
-from segflow.solver.certificate import ROUNDING
 from segflow.solver.compile import build_and_compile, values_for
 from segflow.solver.conflict import find_conflict
 from segflow.solver.diagnosis import conflict_error, conflict_names
-from segflow.solver.refinement import RefiningSolver
+from segflow.solver.lp.certificate import ROUNDING
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 _NAMED_NODES = 8

@@ -1,19 +1,19 @@
 """Min-cost flow, from a table of arcs."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from segflow.flows.formulations.network_template import network_program
 from segflow.flows.infeasibility import explain_network, explained
-from segflow.flows.network import Network
-from segflow.flows.network_template import network_program
-from segflow.flows.problem import ModelRecipe, plan_of
+from segflow.flows.problem.definition import ModelRecipe, plan_of
+from segflow.flows.problem.network import Network, with_columns_named
 from segflow.flows.result import Transport, arc_costs
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import LONG_PATH_TUNING, SolverOptions
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 
@@ -23,6 +23,11 @@ def min_cost_flow(
     *,
     balance: str = "exact",
     options: SolverOptions | None = None,
+    source: Hashable = None,
+    target: Hashable = None,
+    cost: Hashable = None,
+    capacity: Hashable = None,
+    lower: Hashable = None,
 ) -> Transport:
     """Route the supply through a network at the least cost.
 
@@ -36,6 +41,8 @@ def min_cost_flow(
     balance
         ``"exact"`` if the amounts sum to zero. With ``"surplus"``, every demand is met and supply may be left. With
         ``"shortage"``, all supply is sent and demand may go unmet.
+    source, target, cost, capacity, lower
+        The columns, or levels of the index, where they have other names.
 
     Returns
     -------
@@ -51,7 +58,8 @@ def min_cost_flow(
     9.0
     """
     tracker = Tracker(options)
-    network = Network.of(arcs, supply, balance)
+    names = {"source": source, "target": target, "cost": cost, "capacity": capacity, "lower": lower}
+    network = Network.of(with_columns_named(arcs, names), supply, balance)
     with tracker.stage("build"):
         program = network_program(network)
     with explained(partial(explain_network, network, tracker)):

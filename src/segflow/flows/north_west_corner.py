@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segflow.solver.exact_arithmetic import running_totals
+from segflow.solver.lp.exact_arithmetic import running_totals
 
 
 class Plan(NamedTuple):

@@ -11,15 +11,15 @@ import pyomo.environ as pyo
 from scipy import sparse
 
 from segflow.errors import InputError, SolverError
-from segflow.flows.costs import PointCosts
 from segflow.flows.north_west_corner import Plan
-from segflow.flows.problem import Answer, Duals, Earlier, ModelRecipe, Problem
-from segflow.flows.side_constraints import SideConstraints
+from segflow.flows.problem.costs import PointCosts
+from segflow.flows.problem.definition import Answer, Duals, Earlier, ModelRecipe, Problem
+from segflow.flows.problem.side_constraints import SideConstraints
 from segflow.models.arcs import Arcs
-from segflow.solver.certificate import Certificate
 from segflow.solver.compile import compile_model
+from segflow.solver.lp.certificate import Certificate
+from segflow.solver.lp.ranging import ranges_at
 from segflow.solver.options import SolverOptions
-from segflow.solver.ranging import ranges_at
 from segflow.solver.solution import Ranging, labelled_ranges
 from segflow.solver.stats import Stats, Tracker
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from segflow.flows.result import Transport
 from segflow.support.display import Shown, View, records
-from segflow.support.notes import Note, worded
 
 _SHOWN_FLOWS = 10
 
@@ -15,7 +14,7 @@ class Summary(Shown):
     """A result, and the notes from reading its files."""
 
     result: Transport
-    notes: list[Note]
+    notes: list[str]
 
     def view(self) -> View:
         result, stats = self.result, self.result.stats
@@ -31,7 +30,7 @@ class Summary(Shown):
             f"iterations {stats.iterations:,}, refinements {stats.refinements}.",
             f"Seconds: {stages}.",
         ]
-        return View(f"Least cost: {result.cost:.15g}", ("source", "target", "flow"), rows, remarks + worded(self.notes))
+        return View(f"Least cost: {result.cost:.15g}", ("source", "target", "flow"), rows, remarks + self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain values, ready for JSON."""
@@ -41,5 +40,5 @@ class Summary(Shown):
             "stats": asdict(self.result.stats),
             "plan": records(self.result.plan),
             "duals": {str(node): dual for node, dual in self.result.supply_duals.to_dict().items()},
-            "notes": worded(self.notes),
+            "notes": list(self.notes),
         }

@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from segflow.errors import InputError, check_choice, listing
-from segflow.flows.arc_values import ArcValues, Nodes, SparseValues, is_sparse, read_limits, read_sparse
-from segflow.flows.costs import Costs, MatrixCosts, SparseCosts
 from segflow.flows.distances import Distances
 from segflow.flows.formulations.choice import choose_arc_formulation, solve_on_arcs
-from segflow.flows.problem import Problem
+from segflow.flows.problem.arc_values import ArcValues, Nodes, SparseValues, is_sparse, read_limits, read_sparse
+from segflow.flows.problem.costs import Costs, MatrixCosts, SparseCosts
+from segflow.flows.problem.definition import Problem
+from segflow.flows.problem.side_constraints import SideConstraint, SideConstraints
 from segflow.flows.result import Transport, finished, starting_from
-from segflow.flows.side_constraints import SideConstraint, SideConstraints
 from segflow.models import inputs
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker

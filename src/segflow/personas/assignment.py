@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
+from segflow.columns.kinds import Values
 from segflow.personas.customers import row_weights
 from segflow.personas.encoding import Feature, chunks, encode, read
 from segflow.personas.kmeans import Nearest, nearest_centers
 from segflow.personas.result import Fitted
 from segflow.support.threads import each
-from segflow.tables.kinds import Values
 
 
 def assign(features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], rows: int) -> Nearest:

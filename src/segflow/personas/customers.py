@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from segflow.columns.kinds import Column, Values, check_kinds, classify
+from segflow.columns.names import check_table, name_hint
+from segflow.columns.skip_reasons import SkipReason
 from segflow.errors import InputError, listing
 from segflow.personas.encoding import (
     Feature,
@@ -19,16 +22,12 @@ from segflow.personas.encoding import (
     find_fitted,
     fit_feature,
 )
-from segflow.personas.notes import ConstantColumns
-from segflow.segments.counts import Attribute, select_columns
-from segflow.segments.grouping import weights_of
-from segflow.support.notes import Note, notes_on
+from segflow.retail.recipe import Recipe
+from segflow.segments.counting.counts import Attribute, select_columns
+from segflow.segments.counting.grouping import weights_of
+from segflow.support.notes import notes_on
 from segflow.support.partitions import check_column_name, in_memory, is_dask
 from segflow.support.threads import LONG, each
-from segflow.tables.kinds import Column, Values, check_kinds, classify
-from segflow.tables.names import check_table, name_hint
-from segflow.tables.recipe import Recipe
-from segflow.tables.skip_reasons import SkipReason
 
 MAX_WIDTH = 2_000
 """The most coordinates that a row may have."""
@@ -58,7 +57,7 @@ class Customers:
     weights: np.ndarray
     weight_column: Hashable | None
     dask_table: Any  # the Dask DataFrame of which these rows are a sample, or None if they are the whole table
-    notes: list[Note]
+    notes: list[str]
     recipe: Recipe | None
     columns: list[Column] = field(default_factory=list)
     values: dict[Hashable, Values] = field(default_factory=dict)
@@ -229,7 +228,7 @@ def _fit_features(customers: Customers, requested: list[Hashable], options: Tabl
     fits = _each_column(customers, fit_column, columns)
     constant = tuple(column.name for column, feature in zip(columns, fits, strict=True) if feature is None)
     if constant:
-        customers.notes.append(ConstantColumns(constant))
+        customers.notes.append(f"Not clustered on, because they hardly vary: {listing(constant)}.")
     features = [feature for feature in fits if feature is not None]
     features = apply_column_weights(features, options.column_weights, customers.header)
     if features:

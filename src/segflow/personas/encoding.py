@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from segflow.columns.kinds import FEW_ROWS, Column, Values
+from segflow.columns.names import find_column
+from segflow.columns.text import Levels
 from segflow.errors import InputError
+from segflow.retail.recipe import share_columns
 from segflow.support.checks import numbers
-from segflow.tables.kinds import FEW_ROWS, Column, Values
-from segflow.tables.names import find_column
-from segflow.tables.recipe import share_columns
-from segflow.tables.text import Levels
 
 # A large table is encoded in chunks of this many rows or cells, so that the temporary arrays stay small.
 _CHUNK_ROWS, _CHUNK_CELLS = 20_000, 2_000_000

@@ -23,18 +23,18 @@ from segflow.personas.assignment import (
     inertia_of_rows,
     persona_of_rows,
 )
-from segflow.personas.choose_k import KOptions
 from segflow.personas.customers import TableOptions, as_table, kinds_in, read_for_fit, read_for_update
+from segflow.personas.describe.naming import renamed
 from segflow.personas.encoding import clustered_names
 from segflow.personas.later_tables import are_lines, in_fitted_form
-from segflow.personas.naming import renamed
 from segflow.personas.result import Fitted
+from segflow.personas.selection.choose_k import KOptions
+from segflow.retail.customer_table import follow_recipe
 from segflow.segments.compare import compare_each_group
 from segflow.segments.result import GroupComparison
 from segflow.segments.settings import Method, Request
 from segflow.support.partitions import is_lazy, map_partitions, summed
 from segflow.support.progress import progress_bar
-from segflow.tables.customer_table import follow_recipe
 
 _GENERATORS = (np.random.RandomState, np.random.Generator)
 

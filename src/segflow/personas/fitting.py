@@ -7,21 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from segflow.errors import listing
 from segflow.flows.transport import transport
-from segflow.personas import scaling
-from segflow.personas.candidates import RESAMPLES, Candidates
-from segflow.personas.choose_k import Choice, KOptions, choose_k
-from segflow.personas.counting import Totals, count_by_persona, persona_weights
 from segflow.personas.customers import SAMPLE_ROWS, Customers
+from segflow.personas.describe.counting import Totals, count_by_persona, persona_weights
+from segflow.personas.describe.profiles import describe
 from segflow.personas.encoding import clustered_names
 from segflow.personas.kmeans import Clustering, Points, lloyd, nearest_centers, tightest
-from segflow.personas.notes import ScaledWithinPeaks
-from segflow.personas.profiles import describe
 from segflow.personas.result import Fitted
 from segflow.personas.sample import draw_sample
-from segflow.personas.stability import measure_stability
-from segflow.personas.verdict import verdict_on
-from segflow.support.notes import worded
+from segflow.personas.selection import scaling
+from segflow.personas.selection.candidates import RESAMPLES, Candidates
+from segflow.personas.selection.choose_k import Choice, KOptions, choose_k
+from segflow.personas.selection.stability import measure_stability
+from segflow.personas.selection.verdict import verdict_on
 
 # The starts for a table that is larger than the sample are compared on this many rows.
 _ROWS_TO_COMPARE_STARTS, _CELLS_TO_COMPARE_STARTS = 50_000, 10**7
@@ -101,7 +100,8 @@ def _search_within_peaks(first: _Search, options: KOptions, seed: int) -> _Searc
         ).labels
         if scaling.keeps_peaks_apart(customers, rows, labels, peaks):
             return None
-    rescaled = replace(customers, features=features, notes=[*customers.notes, ScaledWithinPeaks(tuple(peaks))])
+    note = f"Scaled by the spread within their groups, which are narrow: {listing(peaks)}."
+    rescaled = replace(customers, features=features, notes=[*customers.notes, note])
     second = _search(rescaled, options, seed, tick=lambda: None)
     finds_more = not first.is_natural() or second.choice.k > first.choice.k
     return second if finds_more and second.is_natural() else None
@@ -119,7 +119,7 @@ def describe_other_rows(customers: Customers, old: Fitted) -> Fitted:
         typical=tables.centers,
         contrasts=tables.contrasts,
         skipped={name: reason.value for name, reason in customers.skipped.items()},
-        notes=worded(customers.notes),
+        notes=list(customers.notes),
     )
     return described.beside_sizes_of(old)
 
@@ -221,7 +221,7 @@ def _judge_and_describe(
         typical=tables.centers,
         contrasts=tables.contrasts,
         skipped={name: reason.value for name, reason in customers.skipped.items()},
-        notes=worded(customers.notes + choice.notes),
+        notes=customers.notes + choice.notes,
         recipe=customers.recipe,
         is_at_top_of_range=choice.is_too_few,
     )

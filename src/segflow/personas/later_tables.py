@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from segflow.errors import InputError, listing
-from segflow.tables.customer_table import follow_recipe
-from segflow.tables.recipe import MIN_SPAN_RATIO, OTHER_SHARE, RECENCY, Recipe, share_columns
+from segflow.retail.customer_table import follow_recipe
+from segflow.retail.recipe import MIN_SPAN_RATIO, OTHER_SHARE, RECENCY, Recipe, share_columns
 
 _ADVICE = "Pass the invoice lines themselves, or the table that personas.customer_table(lines) makes of them."
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from segflow.personas.encoding import Feature
-from segflow.personas.verdict import EXPLANATIONS, HEADLINES, TOP_OF_RANGE_EXPLANATION, persona_flags
+from segflow.personas.selection.verdict import EXPLANATIONS, HEADLINES, TOP_OF_RANGE_EXPLANATION, persona_flags
+from segflow.retail.recipe import Recipe
 from segflow.support.display import Shown, View, percent, records, remarks
-from segflow.tables.recipe import Recipe
 
 OWN_COLUMNS = ["name", "size", "share", "stability", "flag", "description"]
 """The first columns of ``Personas.profiles_``. The typical values of the table's columns follow them."""

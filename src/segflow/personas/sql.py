@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from segflow.columns.kinds import Column
+from segflow.columns.numbers import DECIMAL_COMMA
+from segflow.columns.text import MISSING_AMONG_NUMBERS, MISSING_IN_ANY_COLUMN, level_keys
 from segflow.errors import InputError
 from segflow.personas.encoding import OUTLIER_DEVIATIONS, Feature, OneHot, Scale
 from segflow.personas.result import Fitted
-from segflow.tables.kinds import Column
-from segflow.tables.numbers import DECIMAL_COMMA
-from segflow.tables.text import MISSING_AMONG_NUMBERS, MISSING_IN_ANY_COLUMN, level_keys
 
 _ROW = '"customer row"'
 _LARGEST_FLOAT = "1.7e308"

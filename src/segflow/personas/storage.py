@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from segflow.columns.kinds import Column
+from segflow.columns.parsing import Style
 from segflow.personas.encoding import Feature, OneHot, Scale
 from segflow.personas.result import Fitted
-from segflow.support.notes import Inherited, worded
+from segflow.retail.recipe import Recipe
+from segflow.support.opening import opening
 from segflow.support.stored import FileFormat
 from segflow.support.tagged_json import from_json, to_json
-from segflow.tables.kinds import Column
-from segflow.tables.opening import opening
-from segflow.tables.parsing import Style
-from segflow.tables.recipe import Recipe
 
 FORMAT = FileFormat(holds="personas", version=2, made_by="fit")
 
@@ -118,7 +117,7 @@ def _dump_column(column: Column) -> dict[str, Any]:
             "comma_is_common": style.comma_is_common,
             "in_utc": style.in_utc,
         },
-        "notes": worded(column.notes),
+        "notes": list(column.notes),
     }
 
 
@@ -135,7 +134,7 @@ def _load_column(stored: dict[str, Any]) -> Column:
             comma_is_common=style["comma_is_common"],
             in_utc=style["in_utc"],
         ),
-        notes=[Inherited(text) for text in stored["notes"]],
+        notes=stored["notes"],
     )
 
 

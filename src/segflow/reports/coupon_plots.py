@@ -9,10 +9,10 @@ from matplotlib.ticker import PercentFormatter
 
 from segflow.coupons.views import MOST_POPULAR, rule_text
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, draw_bars, new_figure, with_plain_text
-from segflow.tables.item_names import names_on
+from segflow.retail.item_names import names_on
 
 if TYPE_CHECKING:
-    from segflow.coupons.result import Allocation
+    from segflow.coupons.allocation.result import Allocation
 
 _MAX_BARS = 12
 

@@ -8,12 +8,12 @@ import pandas as pd
 from segflow.coupons.views import NOT_UPLIFT, backtest_verdict, backtest_view, coupons_view, printed_coupons, rules_view
 from segflow.reports import coupon_plots
 from segflow.reports.section import Finding, Section, figure_card
+from segflow.retail.item_names import ItemNames, names_on
 from segflow.support.display import View, percent
-from segflow.support.notes import notes_on, worded
-from segflow.tables.item_names import ItemNames, names_on
+from segflow.support.notes import notes_on
 
 if TYPE_CHECKING:
-    from segflow.coupons.result import Allocation
+    from segflow.coupons.allocation.result import Allocation
 
 _TABLE_ROWS = 15
 _FINDINGS = 3
@@ -32,7 +32,7 @@ def itemsets(table: pd.DataFrame) -> list[Section]:
         title=_BOUGHT_TOGETHER,
         verdict=f"{len(table):,} frequent itemsets",
         overview=figure_card("Itemsets", coupon_plots.itemsets(table)),
-        remarks=worded(notes_on(table)),
+        remarks=notes_on(table),
     )
     return [section]
 
@@ -47,7 +47,7 @@ def rules(table: pd.DataFrame) -> list[Section]:
         lead=f"{view.headline}.",
         overview=figure_card("The strongest rules", coupon_plots.rules(table)),
         table=View("In detail", view.header, view.rows),
-        remarks=worded(notes_on(table)),
+        remarks=notes_on(table),
     )
     return [section]
 
@@ -65,7 +65,7 @@ def coupons(table: pd.DataFrame) -> list[Section]:
         method="Items that go together need not cause each other.",
         overview=figure_card("The commonest coupons", coupon_plots.coupons(table)),
         table=View("Which coupons, and why", view.header, view.rows),
-        remarks=worded(notes_on(table)),
+        remarks=notes_on(table),
     )
     return [section]
 
@@ -97,7 +97,7 @@ def backtest(table: pd.DataFrame) -> list[Section]:
         method=NOT_UPLIFT,
         overview=figure_card("Back-test", coupon_plots.backtest(table)),
         table=View("In detail", view.header, view.rows),
-        remarks=worded(notes_on(table)),
+        remarks=notes_on(table),
     )
     return [section]
 

@@ -70,28 +70,18 @@ def _campaign_sections(campaign: "Campaign") -> list[Section]:
     return [section for part in campaign.results() for section in sections_of(part)]
 
 
-# A class is listed by its full name, so that it need not be imported. Personas would bring in scikit-learn and Campaign
+# A class is listed by its name, so that it need not be imported. Personas would bring in scikit-learn and Campaign
 # would bring in Numba, and no other result needs either to be drawn.
 PRESENTERS: dict[str | TableKind, Presenter] = {
-    "segflow.segments.result.Comparison": Presenter(
-        segment_sections.comparison, segment_plots.ranking, segment_plots.profile
-    ),
-    "segflow.segments.result.GroupComparison": Presenter(
-        segment_sections.groups, segment_plots.matrix, segment_plots.group_ranking
-    ),
-    "segflow.segments.matching.result.Match": Presenter(match_sections.match, match_plots.balance),
+    "Comparison": Presenter(segment_sections.comparison, segment_plots.ranking, segment_plots.profile),
+    "GroupComparison": Presenter(segment_sections.groups, segment_plots.matrix, segment_plots.group_ranking),
+    "Match": Presenter(match_sections.match, match_plots.balance),
     TableKind.POCKETS: Presenter(match_sections.pockets, match_plots.pockets),
-    "segflow.flows.result.Transport": Presenter(
-        transport_sections.plan, transport_plots.plan, transport_plots.named_view
-    ),
-    "segflow.personas.estimator.Personas": Presenter(
-        persona_sections.personas, persona_plots.profiles, persona_plots.named_view
-    ),
-    "segflow.personas.result.Fitted": Presenter(
-        persona_sections.personas, persona_plots.profiles, persona_plots.named_view
-    ),
-    "segflow.coupons.result.Allocation": Presenter(coupon_sections.allocation, coupon_plots.allocation),
-    "segflow.coupons.campaign.Campaign": Presenter(_campaign_sections),
+    "Transport": Presenter(transport_sections.plan, transport_plots.plan, transport_plots.named_view),
+    "Personas": Presenter(persona_sections.personas, persona_plots.profiles, persona_plots.named_view),
+    "Fitted": Presenter(persona_sections.personas, persona_plots.profiles, persona_plots.named_view),
+    "Allocation": Presenter(coupon_sections.allocation, coupon_plots.allocation),
+    "Campaign": Presenter(_campaign_sections),
     TableKind.FRONTIER: Presenter(transport_sections.frontier, transport_plots.frontier),
     TableKind.COUPONS: Presenter(coupon_sections.coupons, coupon_plots.coupons),
     TableKind.RULES: Presenter(coupon_sections.rules, coupon_plots.rules),
@@ -106,9 +96,8 @@ def presenter_of(result: object) -> Presenter | None:
         kind = TableKind.of(result)
         return None if kind is None else PRESENTERS[kind]
     for base in type(result).__mro__:
-        full_name = f"{base.__module__}.{base.__qualname__}"
-        if full_name in PRESENTERS:
-            return PRESENTERS[full_name]
+        if base.__module__.startswith("segflow.") and base.__name__ in PRESENTERS:
+            return PRESENTERS[base.__name__]
     return None
 
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from segflow.errors import printable
+from segflow.matching.result import Match
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, ORANGE, draw_bars, new_figure, shorten, with_plain_text
-from segflow.segments.matching.result import Match
 from segflow.support.display import percent
 
 _MAX_FEATURES = 25

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from segflow.matching.result import Match
 from segflow.reports import match_plots
 from segflow.reports.section import Finding, Section, Tone, figure_card
-from segflow.segments.matching.result import Match
 from segflow.segments.pockets import pockets_view
 from segflow.support.display import percent
 

@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 
 from segflow.errors import check_choice, printable
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, ORANGE, heat_map, new_figure, with_plain_text
-from segflow.segments.bins import number
-from segflow.support.display import Shown, percent
-from segflow.tables.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND, is_customer_table, share_columns
+from segflow.retail.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND, is_customer_table, share_columns
+from segflow.support.display import Shown, number, percent
 
 if TYPE_CHECKING:
     from segflow.personas.estimator import Personas

@@ -7,9 +7,8 @@ import pandas as pd
 
 from segflow.reports import persona_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
-from segflow.segments.bins import number
-from segflow.support.display import percent
-from segflow.tables.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
+from segflow.retail.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
+from segflow.support.display import number, percent
 
 if TYPE_CHECKING:
     from segflow.personas.estimator import Personas

@@ -22,14 +22,14 @@ from segflow.reports.canvas import (
     shorten,
     with_plain_text,
 )
-from segflow.segments.labels import (
+from segflow.segments.result import Comparison, GroupComparison
+from segflow.segments.scoring.labels import (
     NOT_DIFFERENT,
     SOMEWHAT_DIFFERENT,
     SOMEWHAT_DIFFERENT_FROM,
     VERY_DIFFERENT,
     VERY_DIFFERENT_FROM,
 )
-from segflow.segments.result import Comparison, GroupComparison
 from segflow.support.display import percent
 
 _COLOR_OF_LABEL = {VERY_DIFFERENT: ORANGE, SOMEWHAT_DIFFERENT: BLUE, NOT_DIFFERENT: GRAY}

@@ -8,15 +8,15 @@ import pandas as pd
 
 from segflow.reports import match_sections, segment_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
-from segflow.segments.labels import (
+from segflow.segments.inference.significance import LEVEL
+from segflow.segments.result import Comparison, GroupComparison
+from segflow.segments.scoring.labels import (
     NOT_DIFFERENT,
     SOMEWHAT_DIFFERENT,
     SOMEWHAT_DIFFERENT_FROM,
     VERY_DIFFERENT,
     VERY_DIFFERENT_FROM,
 )
-from segflow.segments.result import Comparison, GroupComparison
-from segflow.segments.significance import LEVEL
 from segflow.support.display import View, remarks
 
 # Drawing takes nearly all of a report's time, so the number of plots is limited. The other attributes get a table row.

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 
 from segflow.errors import InputError
-from segflow.segments.counts import Counts
-from segflow.segments.dask_tables import count_grouped_dask_table, count_two_dask_tables
-from segflow.segments.grouped_table import count_grouped_table
-from segflow.segments.grouping import Groups
+from segflow.segments.counting.counts import Counts
+from segflow.segments.counting.dask_tables import count_grouped_dask_table, count_two_dask_tables
+from segflow.segments.counting.grouped_table import count_grouped_table
+from segflow.segments.counting.grouping import Groups
+from segflow.segments.counting.split_table import SplitTable
+from segflow.segments.counting.tally import ROWS
+from segflow.segments.counting.two_tables import count_two_tables
 from segflow.segments.like_for_like import count_matched
-from segflow.segments.profile import Sides
 from segflow.segments.ranking import build_comparison
 from segflow.segments.result import THE_REST, Comparison, GroupComparison
-from segflow.segments.scores import score_pairs, total_score
-from segflow.segments.sentences import Wording
+from segflow.segments.scoring.profile import Sides
+from segflow.segments.scoring.scores import score_pairs, total_score
 from segflow.segments.settings import DEFAULT_BINS, Method, Request
-from segflow.segments.split_table import SplitTable
-from segflow.segments.tally import ROWS
-from segflow.segments.two_tables import count_two_tables
+from segflow.segments.wording.sentences import Wording
 from segflow.solver.options import SolverOptions
 from segflow.support.partitions import is_dask
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from segflow.columns.names import check_table
 from segflow.errors import InputError
-from segflow.segments.counts import Counts
-from segflow.segments.grouping import people_of, weights_of
-from segflow.segments.matching.match import SAMPLED_ROWS, MatchRequest, match_rows, sampled
-from segflow.segments.matching.result import Match
+from segflow.matching.match import SAMPLED_ROWS, MatchRequest, match_rows, sampled
+from segflow.matching.result import Match
+from segflow.segments.counting.counts import Counts
+from segflow.segments.counting.grouping import people_of, weights_of
+from segflow.segments.counting.two_tables import count_two_tables, stack_per_row
 from segflow.segments.settings import Method, Request
-from segflow.segments.two_tables import count_two_tables, stack_per_row
 from segflow.support.partitions import check_column_name, is_dask
-from segflow.tables.names import check_table
 
 _MAX_ROWS_IN_MEMORY = (30_000, 300_000)  # of the segment and the baseline; a larger side is sampled
 

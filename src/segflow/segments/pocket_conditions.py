@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from segflow.tables import dates
-from segflow.tables.kinds import Column, Values
-from segflow.tables.text import Levels
+from segflow.columns import dates
+from segflow.columns.kinds import Column, Values
+from segflow.columns.text import Levels
 
 _DECILES = np.arange(1, 10) / 10
 _MAX_LEVELS = 30  # the commonest

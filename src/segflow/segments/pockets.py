@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from segflow.columns.kinds import check_kinds, classify
+from segflow.columns.names import check_table
 from segflow.errors import check_count
-from segflow.segments.counts import select_columns
-from segflow.segments.grouping import Groups, group_of_rows, row_values
+from segflow.segments.counting.counts import select_columns
+from segflow.segments.counting.grouping import Groups, group_of_rows, row_values
+from segflow.segments.inference.significance import LEVEL
 from segflow.segments.pocket_conditions import Condition, can_be_queried, conditions_on
-from segflow.segments.significance import LEVEL
 from segflow.support import partitions
 from segflow.support.display import View, percent
-from segflow.support.notes import notes_on, worded
+from segflow.support.notes import notes_on
 from segflow.support.threads import LONG, each
-from segflow.tables.kinds import check_kinds, classify
-from segflow.tables.names import check_table
 
 COLUMNS = ("conditions", "query", "size", "rate", "rate_low", "base_rate")
 
@@ -61,7 +61,7 @@ def pockets(
     partitions.check_column_name("by", by, table)
     total_rows = len(table) if partitions.is_dask(table) else 0
     table = check_table("table", partitions.in_memory("table", table))
-    notes = worded(notes_on(table))
+    notes = notes_on(table)
     if total_rows > len(table):
         notes.append(f"Pockets are from a seeded sample of {len(table):,} of the {total_rows:,} rows.")
 

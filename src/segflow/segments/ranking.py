@@ -6,22 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from segflow.segments import significance
-from segflow.segments.bootstrap import margin_of_error
-from segflow.segments.changes import change_of
-from segflow.segments.counts import Counts
-from segflow.segments.effective_size import kish_size
-from segflow.segments.explanation import explain
-from segflow.segments.labels import NOT_DIFFERENT, SOMEWHAT_DIFFERENT, label_of_score, overall_label
-from segflow.segments.profile import BASELINE, SEGMENT, Sides, by_side
-from segflow.segments.profiling import missingness_name
-from segflow.segments.rare_events import Event, largest_event
+from segflow.segments.counting.counts import Counts
+from segflow.segments.counting.tally import LAYERS, ROWS, SQUARED_WEIGHT, WEIGHT
+from segflow.segments.inference import significance
+from segflow.segments.inference.bootstrap import margin_of_error
+from segflow.segments.inference.changes import change_of
+from segflow.segments.inference.effective_size import kish_size
+from segflow.segments.inference.rare_events import Event, largest_event
 from segflow.segments.result import Comparison
-from segflow.segments.scores import Scored, ScoredProfile, total_score
-from segflow.segments.sentences import Wording, summary
+from segflow.segments.scoring.labels import NOT_DIFFERENT, SOMEWHAT_DIFFERENT, label_of_score, overall_label
+from segflow.segments.scoring.profile import BASELINE, SEGMENT, Sides, by_side
+from segflow.segments.scoring.profiling import missingness_name
+from segflow.segments.scoring.scores import Scored, ScoredProfile, total_score
 from segflow.segments.settings import Method
-from segflow.segments.tally import LAYERS, ROWS, SQUARED_WEIGHT, WEIGHT
-from segflow.support.notes import worded
+from segflow.segments.wording.explanation import explain
+from segflow.segments.wording.sentences import Wording, summary
 
 # Holm's correction multiplies the least p-value by the number of attributes, so the permutations must grow with it.
 _MIN_PERMUTATIONS = 2000
@@ -94,7 +93,7 @@ def build_comparison(
         total=total_score(scored),
         attributes=attributes,
         skipped=_skipped(counts, sides, scored, names),
-        notes=list(dict.fromkeys(worded(counts.notes))),  # two tables may bring the same note
+        notes=list(dict.fromkeys(counts.notes)),  # two tables may bring the same note
         names=names,
         sizes=(int(sizes[SEGMENT]), int(sizes[BASELINE])),
         effective_sizes=(float(effective_sizes[SEGMENT]), float(effective_sizes[BASELINE])),

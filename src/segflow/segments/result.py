@@ -11,12 +11,12 @@ import pandas as pd
 from segflow.errors import InputError, listing
 from segflow.flows.north_west_corner import north_west_corner
 from segflow.flows.result import Transport
-from segflow.segments.counts import joint_name
-from segflow.segments.emd_score import bin_transport
-from segflow.segments.labels import NOT_DIFFERENT, SHORT_LABELS, SOMEWHAT_DIFFERENT_FROM
-from segflow.segments.matching.result import Match
-from segflow.segments.profile import BASELINE, SEGMENT
-from segflow.segments.scores import Scored, ScoredProfile
+from segflow.matching.result import Match
+from segflow.segments.counting.counts import joint_name
+from segflow.segments.scoring.emd_score import bin_transport
+from segflow.segments.scoring.labels import NOT_DIFFERENT, SHORT_LABELS, SOMEWHAT_DIFFERENT_FROM
+from segflow.segments.scoring.profile import BASELINE, SEGMENT
+from segflow.segments.scoring.scores import Scored, ScoredProfile
 from segflow.segments.settings import Method
 from segflow.support.display import Shown, View, records, remarks
 

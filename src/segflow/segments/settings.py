@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segflow.columns import dates
+from segflow.columns.names import find_column
 from segflow.errors import InputError, check_choice, check_count
 from segflow.flows.emd import FORMULATIONS
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
-from segflow.tables import dates
-from segflow.tables.names import find_column
 
 DEFAULT_BINS = 20
 MAX_BINS = 500

@@ -1,5 +1,4 @@
-"""The one place that talks to HiGHS.
+"""Solve Pyomo models with HiGHS, and certify the answers.
 
-A model's way through the package is ``solve``, ``compile``, ``refinement`` (with ``scaling`` and ``subproblem``),
-``highs``, and then ``certificate``.
+A model's way through the package is ``solve``, ``compile``, ``lp`` or ``mip``, and ``highs``.
 """

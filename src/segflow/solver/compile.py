@@ -19,8 +19,8 @@ from pyomo.core.base.component_namer import index_repr
 from pyomo.repn.plugins.standard_form import BoundType, LinearStandardFormCompiler, StandardFormFormat
 
 from segflow.errors import InputError, SolverError
-from segflow.solver.certificate import ROUNDING
-from segflow.solver.linear_program import LinearProgram
+from segflow.solver.lp.certificate import ROUNDING
+from segflow.solver.lp.linear_program import LinearProgram
 from segflow.solver.stats import Tracker
 
 # Other solvers leave values this far from a whole number, or outside a bound, and users fix variables at those values.

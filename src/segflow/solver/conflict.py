@@ -13,13 +13,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from segflow.errors import SolverError
-from segflow.solver import scaling
-from segflow.solver.branch_and_bound import branch_and_bound
-from segflow.solver.certificate import LOCAL_TOLERANCE, ROUNDING, row_residuals
-from segflow.solver.highs import HighsWrapper
-from segflow.solver.linear_program import Columns, LinearProgram
+from segflow.solver.highs.wrapper import HighsWrapper
+from segflow.solver.lp import scaling
+from segflow.solver.lp.certificate import LOCAL_TOLERANCE, ROUNDING, row_residuals
+from segflow.solver.lp.linear_program import Columns, LinearProgram
+from segflow.solver.lp.refinement import RefiningSolver
+from segflow.solver.mip.branch_and_bound import branch_and_bound
 from segflow.solver.options import DUAL_SIMPLEX, PRIMAL_SIMPLEX
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 # Finding an IIS takes a solve for each row and each bound, so a larger set is left as it is.

@@ -8,9 +8,9 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from segflow.errors import InputError
-from segflow.solver.certificate import Certificate, Optimum
 from segflow.solver.compile import CompiledModel, names_of
-from segflow.solver.ranging import Ranges, right_hand_sides
+from segflow.solver.lp.certificate import Certificate, Optimum
+from segflow.solver.lp.ranging import Ranges, right_hand_sides
 from segflow.solver.stats import Stats
 
 

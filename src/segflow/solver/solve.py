@@ -9,8 +9,8 @@ import pyomo.environ as pyo
 from segflow.errors import InputError, SolverError
 from segflow.solver.compile import CompiledModel, check_model, compile_model, set_values
 from segflow.solver.diagnosis import diagnosed
-from segflow.solver.lp import solve_lp
-from segflow.solver.mip import Mip
+from segflow.solver.lp.solve import solve_lp
+from segflow.solver.mip.search import Mip
 from segflow.solver.options import SolverOptions
 from segflow.solver.restricted import check_not_edited
 from segflow.solver.solution import Solution, labelled_solution

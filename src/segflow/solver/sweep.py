@@ -9,13 +9,13 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from segflow.errors import InputError, SolverError
-from segflow.solver.certificate import Optimum
 from segflow.solver.compile import CompiledModel, check_model
 from segflow.solver.diagnosis import diagnosed
-from segflow.solver.mip import Mip
+from segflow.solver.lp.certificate import Optimum
+from segflow.solver.lp.refinement import RefiningSolver
+from segflow.solver.mip.search import Mip
 from segflow.solver.options import WARM_DUAL_SIMPLEX, SolverOptions
 from segflow.solver.parametric import ParametricModel
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.restricted import check_not_edited
 from segflow.solver.stats import Tracker
 from segflow.support.checks import numbers

@@ -17,6 +17,10 @@ _NARROWEST_LAST_COLUMN = 40
 _COLUMN_GAP = 2
 _NEARLY_NONE = 0.02
 
+# Outside this range a number is written with an exponent.
+MIN_PLAIN, MAX_PLAIN = 1e-4, 1e15
+_PRACTICALLY_ZERO = 1e-300  # such as the edge that lies just above 0
+
 
 @dataclass(frozen=True)
 class View:
@@ -106,3 +110,22 @@ def percent(share: float, *, decimal_below: float = _NEARLY_NONE) -> str:
     if is_exactly_none_or_all or decimal_below <= share <= 1 - _NEARLY_NONE:
         return f"{share:.0%}"
     return f"{share:.1%}"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Write a number for a reader, with at least ``digits`` significant digits but no trailing zeros.
+
+    Examples
+    --------
+    >>> number(1234.56), number(0.5), number(2.5e-7)
+    ('1,235', '0.5', '2.5e-07')
+    """
+    size = abs(value)
+    if not size > _PRACTICALLY_ZERO:
+        return "0"
+    if not MIN_PLAIN <= size < MAX_PLAIN:
+        return f"{value:.{digits}g}"
+    exponent = math.floor(math.log10(size))
+    decimals = max(digits - 1 - exponent, 0)
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text

@@ -12,9 +12,9 @@ from segflow.flows.column_generation.solve import solve as solve_by_columns
 from segflow.flows.disaggregation import disaggregate
 from segflow.flows.empty_nodes import with_marginal_duals
 from segflow.flows.north_west_corner import Plan
-from segflow.flows.problem import Answer, Duals, Earlier, Problem
+from segflow.flows.problem.definition import Answer, Duals, Earlier, Problem
 from segflow.models.arcs import Arcs
-from segflow.solver.exact_arithmetic import group_totals
+from segflow.solver.lp.exact_arithmetic import group_totals
 from segflow.solver.stats import Tracker
 
 

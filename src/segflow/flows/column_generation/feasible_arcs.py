@@ -3,7 +3,7 @@
 import numpy as np
 
 from segflow.flows.north_west_corner import breaks, staircase
-from segflow.flows.problem import Problem
+from segflow.flows.problem.definition import Problem
 from segflow.models.arcs import Arcs, appended, concatenate
 
 _LOPSIDED = 8  # nodes of the long side for each of the short side

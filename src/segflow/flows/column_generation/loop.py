@@ -9,11 +9,11 @@ import numpy as np
 
 from segflow.flows.column_generation.master import Master, MasterOptimum
 from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs
-from segflow.flows.costs import SparseCosts
-from segflow.flows.problem import Duals
+from segflow.flows.problem.costs import SparseCosts
+from segflow.flows.problem.definition import Duals
 from segflow.models.arcs import Arcs
-from segflow.solver.certificate import OBJECTIVE_TOLERANCE, ROUNDING
-from segflow.solver.exact_arithmetic import EPSILON
+from segflow.solver.lp.certificate import OBJECTIVE_TOLERANCE, ROUNDING
+from segflow.solver.lp.exact_arithmetic import EPSILON
 
 _ADDED_ARCS = Selection(for_source=4, for_target=2)  # in one round, unless the caller asks for more
 _DUAL_ROUNDING = 4 * EPSILON

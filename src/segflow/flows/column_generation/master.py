@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from segflow.flows.problem import Duals, Problem
-from segflow.flows.template import Template
+from segflow.flows.formulations.template import Template
+from segflow.flows.problem.definition import Duals, Problem
 from segflow.models.arcs import Arcs, concatenate
 from segflow.models.inputs import check_size
-from segflow.solver.certificate import Optimum
-from segflow.solver.exact_arithmetic import EPSILON
-from segflow.solver.linear_program import Columns, LinearProgram
+from segflow.solver.lp.certificate import Optimum
+from segflow.solver.lp.exact_arithmetic import EPSILON
+from segflow.solver.lp.linear_program import Columns, LinearProgram
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import METHODS, NETWORK_TUNING
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 _ROUNDING_OF_AMOUNTS = 4 * EPSILON

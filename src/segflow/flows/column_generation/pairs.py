@@ -9,10 +9,10 @@ from segflow.flows.column_generation.loop import last_round
 from segflow.flows.column_generation.solve import load_master
 from segflow.flows.column_generation.warm_start.start import WarmStart
 from segflow.flows.north_west_corner import breaks, staircase
-from segflow.flows.problem import Duals, Problem
+from segflow.flows.problem.definition import Duals, Problem
 from segflow.models.arcs import Arcs, appended
-from segflow.solver.certificate import OBJECTIVE_TOLERANCE
-from segflow.solver.scaling import median_size
+from segflow.solver.lp.certificate import OBJECTIVE_TOLERANCE
+from segflow.solver.lp.scaling import median_size
 from segflow.solver.stats import Tracker
 
 _HALVINGS, _SWEEPS = 4, 30  # of epsilon, and of Sinkhorn's iteration at each

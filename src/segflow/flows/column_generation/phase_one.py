@@ -7,10 +7,10 @@ import numpy as np
 from segflow.errors import SolverError, listing
 from segflow.flows.column_generation.loop import rounds
 from segflow.flows.column_generation.master import Master, MasterOptimum
+from segflow.flows.formulations.template import Template
 from segflow.flows.infeasibility import explain_transport
-from segflow.flows.problem import Problem
-from segflow.flows.side_constraints import largest_entries
-from segflow.flows.template import Template
+from segflow.flows.problem.definition import Problem
+from segflow.flows.problem.side_constraints import largest_entries
 from segflow.models.arcs import Arcs
 from segflow.solver.options import METHODS
 from segflow.solver.stats import Tracker

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segflow.flows.side_constraints import SideConstraints
+from segflow.flows.problem.side_constraints import SideConstraints
 from segflow.models.arcs import Arcs
 from segflow.solver.stats import Tracker
 from segflow.support.jit import kernel

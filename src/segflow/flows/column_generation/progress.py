@@ -7,9 +7,9 @@ import numpy as np
 
 from segflow.flows.column_generation.loop import Pricer, Round, rounds
 from segflow.flows.column_generation.master import Master
-from segflow.flows.problem import Answer, ModelRecipe, Problem, plan_of
-from segflow.solver.certificate import Certificate
-from segflow.solver.exact_arithmetic import exact_dot
+from segflow.flows.problem.definition import Answer, ModelRecipe, Problem, plan_of
+from segflow.solver.lp.certificate import Certificate
+from segflow.solver.lp.exact_arithmetic import exact_dot
 from segflow.solver.stats import Tracker
 
 

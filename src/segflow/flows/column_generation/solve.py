@@ -11,8 +11,8 @@ from segflow.flows.column_generation.phase_one import coefficient_sizes, feasibl
 from segflow.flows.column_generation.progress import Progress
 from segflow.flows.column_generation.warm_start.crash import crash_basis
 from segflow.flows.column_generation.warm_start.start import WarmStart, warm_start
-from segflow.flows.problem import Answer, Problem
-from segflow.flows.template import Template
+from segflow.flows.formulations.template import Template
+from segflow.flows.problem.definition import Answer, Problem
 from segflow.models.arcs import Arcs
 from segflow.solver.stats import Tracker
 

@@ -9,10 +9,10 @@ from segflow import models
 from segflow.flows.formulations.lattice import net_supply
 from segflow.models.arcs import Arcs
 from segflow.models.min_cost_flow import neighbor_arcs
-from segflow.solver.certificate import OBJECTIVE_TOLERANCE
 from segflow.solver.compile import build_and_compile
+from segflow.solver.lp.certificate import OBJECTIVE_TOLERANCE
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import NETWORK_TUNING
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 _MOST_BLOCK_ARCS = 2_000

@@ -2,10 +2,10 @@
 
 from segflow.errors import InputError
 from segflow.flows.answer_check import checked
-from segflow.flows.costs import PointCosts, SparseCosts
 from segflow.flows.formulations import dense
 from segflow.flows.formulations.lattice import Lattice
-from segflow.flows.problem import Answer, Problem
+from segflow.flows.problem.costs import PointCosts, SparseCosts
+from segflow.flows.problem.definition import Answer, Problem
 from segflow.models.inputs import MAX_ARCS
 from segflow.solver.stats import Tracker
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from segflow.errors import SolverError
 from segflow.flows.empty_nodes import among, with_marginal_duals
+from segflow.flows.formulations.template import Template
 from segflow.flows.infeasibility import explain_transport, explained
-from segflow.flows.problem import Answer, Duals, ModelRecipe, Problem, plan_of
-from segflow.flows.template import Template
+from segflow.flows.problem.definition import Answer, Duals, ModelRecipe, Problem, plan_of
 from segflow.models.arcs import Arcs
-from segflow.solver.certificate import Optimum
 from segflow.solver.compile import build_and_compile, values_for
+from segflow.solver.lp.certificate import Optimum
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import NETWORK_TUNING
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 

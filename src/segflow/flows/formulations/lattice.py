@@ -8,17 +8,17 @@ import numpy as np
 
 from segflow import models
 from segflow.errors import SolverError
-from segflow.flows.costs import PointCosts
 from segflow.flows.disaggregation import disaggregate
 from segflow.flows.formulations.path_decomposition import decompose
 from segflow.flows.north_west_corner import Plan
-from segflow.flows.problem import Answer, Duals, ModelRecipe, plan_of
+from segflow.flows.problem.costs import PointCosts
+from segflow.flows.problem.definition import Answer, Duals, ModelRecipe, plan_of
 from segflow.models.min_cost_flow import neighbor_arcs
-from segflow.solver.certificate import LOCAL_TOLERANCE, Certificate, Optimum
 from segflow.solver.compile import build_and_compile
-from segflow.solver.exact_arithmetic import group_totals, running_totals
+from segflow.solver.lp.certificate import LOCAL_TOLERANCE, Certificate, Optimum
+from segflow.solver.lp.exact_arithmetic import group_totals, running_totals
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import LONG_PATH_TUNING
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 _COARSEST_CELLS = 600  # a grid with no more is solved without a warm start

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segflow.flows.costs import Costs, PointCosts
 from segflow.flows.formulations.batch import Batch
 from segflow.flows.formulations.choice import FEW_ARCS, choose_arc_formulation, choose_lattice, solve_on_arcs
 from segflow.flows.formulations.sorted_batch import sorted_distances
-from segflow.flows.problem import Problem
+from segflow.flows.problem.costs import Costs, PointCosts
+from segflow.flows.problem.definition import Problem
 from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.stats import Tracker
 

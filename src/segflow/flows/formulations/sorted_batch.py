@@ -3,14 +3,14 @@
 import numpy as np
 
 from segflow.errors import SolverError
-from segflow.flows.costs import PointCosts
-from segflow.flows.problem import Problem
-from segflow.flows.sorted_plan import sorted_plan
-from segflow.flows.template import Template
+from segflow.flows.formulations.sorted_plan import sorted_plan
+from segflow.flows.formulations.template import Template
+from segflow.flows.problem.costs import PointCosts
+from segflow.flows.problem.definition import Problem
 from segflow.models.arcs import Arcs
-from segflow.solver.certificate import OBJECTIVE_TOLERANCE
+from segflow.solver.lp.certificate import OBJECTIVE_TOLERANCE
+from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import NETWORK_TUNING
-from segflow.solver.refinement import RefiningSolver
 from segflow.solver.stats import Tracker
 
 

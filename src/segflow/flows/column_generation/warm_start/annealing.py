@@ -4,7 +4,7 @@ import math
 from enum import Enum, auto
 
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
-from segflow.solver.scaling import median_size
+from segflow.solver.lp.scaling import median_size
 from segflow.solver.stats import Tracker
 
 ROUGH, FINE = 0.3, 0.03

@@ -4,7 +4,7 @@ import numpy as np
 
 from segflow.flows.column_generation.warm_start.spanning_tree import spanning_tree
 from segflow.flows.column_generation.warm_start.start import WarmStart
-from segflow.flows.problem import Problem
+from segflow.flows.problem.definition import Problem
 
 _LEAST_USAGE = 0.15  # of the most that it could carry: an arc that is used less may well leave the basis again
 

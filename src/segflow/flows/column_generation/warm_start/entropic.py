@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from segflow.flows.arc_values import ArcValues
 from segflow.flows.column_generation.pricing import LagrangianCosts, c_transform
 from segflow.flows.column_generation.warm_start.coarsening import Clusters
 from segflow.flows.column_generation.warm_start.incidence import Incidence
-from segflow.flows.costs import Costs
-from segflow.flows.problem import Duals, Problem
-from segflow.flows.side_constraints import SideConstraints
+from segflow.flows.problem.arc_values import ArcValues
+from segflow.flows.problem.costs import Costs
+from segflow.flows.problem.definition import Duals, Problem
+from segflow.flows.problem.side_constraints import SideConstraints
 from segflow.models.arcs import Arcs
 
 _SMALLEST_SHARE = 1e-6  # of the mean amount: a node with less is given this much

@@ -14,7 +14,7 @@ from segflow.flows.column_generation.warm_start.side_duals import guess_side_dua
 from segflow.flows.disaggregation import disaggregate
 from segflow.flows.north_west_corner import Plan
 from segflow.models.arcs import Arcs, concatenate
-from segflow.solver.scaling import median_size
+from segflow.solver.lp.scaling import median_size
 from segflow.solver.stats import Tracker
 
 _COARSEST_ARCS = 3_000  # a problem with no more needs no coarser copy

@@ -13,7 +13,7 @@ from segflow.flows.column_generation.warm_start.newton import ENTERING, dot, fol
 from segflow.flows.column_generation.warm_start.sinkhorn import scale_to_amounts
 from segflow.flows.column_generation.warm_start.spanning_tree import spanning_tree
 from segflow.models.arcs import Arcs
-from segflow.solver.scaling import median_size
+from segflow.solver.lp.scaling import median_size
 
 _USED = 0.02  # the usage from which an arc counts as used
 _GROUND = 1e-9  # how firmly a row is held to its potential, beside its arcs, so that Newton's system is regular

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from segflow.flows.column_generation.pricing import LagrangianCosts, Selection, best_arcs
-from segflow.flows.problem import Earlier, Problem
-from segflow.flows.side_constraints import largest_entries
+from segflow.flows.problem.definition import Earlier, Problem
+from segflow.flows.problem.side_constraints import largest_entries
 from segflow.models.arcs import Arcs, concatenate
-from segflow.solver.scaling import median_size
+from segflow.solver.lp.scaling import median_size
 from segflow.solver.stats import Tracker
 
 _NEIGHBORS = Selection(for_source=3, for_target=2)

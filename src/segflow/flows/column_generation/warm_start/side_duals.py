@@ -4,7 +4,7 @@ import numpy as np
 
 from segflow.flows.column_generation.pricing import Selection, best_arcs
 from segflow.flows.column_generation.warm_start.entropic import EntropicProblem
-from segflow.flows.side_constraints import largest_entries
+from segflow.flows.problem.side_constraints import largest_entries
 from segflow.solver.stats import Tracker
 
 _GROWTH = 4.0

@@ -11,9 +11,9 @@ from segflow.flows.column_generation.warm_start.multiscale import first_plan
 from segflow.flows.column_generation.warm_start.plan import EntropicPlan
 from segflow.flows.column_generation.warm_start.restart import restart
 from segflow.flows.column_generation.warm_start.ties import vertex_among_ties
-from segflow.flows.costs import PointCosts
-from segflow.flows.problem import Duals, Problem
-from segflow.flows.sorted_plan import sorted_plan
+from segflow.flows.formulations.sorted_plan import sorted_plan
+from segflow.flows.problem.costs import PointCosts
+from segflow.flows.problem.definition import Duals, Problem
 from segflow.models.arcs import Arcs
 from segflow.solver.stats import Tracker
 

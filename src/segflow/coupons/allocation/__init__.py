@@ -1,0 +1,1 @@
+"""Allocate coupons to receipts under a budget, as an integer program."""

@@ -1,0 +1,1 @@
+"""Profile and name the personas."""

@@ -1,0 +1,1 @@
+"""Choose the number of personas, and judge whether they are really there."""

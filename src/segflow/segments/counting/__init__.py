@@ -1,0 +1,1 @@
+"""Count each column by group, in tallies that add up over partitions."""

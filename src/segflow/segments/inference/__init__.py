@@ -1,0 +1,1 @@
+"""Measure the sampling noise in a score, a mean or a rate."""

@@ -1,0 +1,1 @@
+"""Say in sentences how two sides differ."""

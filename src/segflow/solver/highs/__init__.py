@@ -1,0 +1,1 @@
+"""The one place that talks to HiGHS, in a thread or in a worker process."""

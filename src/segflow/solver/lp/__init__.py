@@ -1,0 +1,1 @@
+"""Solve a linear program to a certified optimum."""

@@ -1,0 +1,1 @@
+"""Solve a mixed-integer program, and check the answer."""
