@@ -57,7 +57,7 @@ def test_a_convex_cost_on_a_line_needs_no_iteration(options, p, weighted):
 
 
 def test_a_large_matrix_that_is_changed_afterwards_gives_no_other_model(monkeypatch):
-    for module in ("flows.costs", "models.inputs"):
+    for module in ("flows.problem.costs", "models.inputs"):
         monkeypatch.setattr(f"segflow.{module}.MAX_ARCS", 5000)
     cost = np.random.default_rng(4).random((80, 80))
     result = sf.transport(np.ones(80), np.ones(80), cost)
