@@ -209,3 +209,19 @@ def test_other_packings_are_read_or_named(read, tmp_path):
     assert read(pa.compress(b"a,b\n1,2\n", "zstd", asbytes=True), "t.csv.zst")["b"].tolist() == [2]
     with pytest.raises(sf.InputError, match="tar archive"):
         read(gzip.compress(tarfile.TarInfo("t.csv").tobuf()), "t.tar.gz")
+
+
+def test_the_key_of_a_partitioned_folder_groups_its_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("segflow.files.parquet._PARTITION_CELLS", 100)
+    table = pd.DataFrame({"store": ["101", "102"] * 300, "x": np.arange(600) % 7 + 3 * (np.arange(600) % 2)})
+    table.to_parquet(tmp_path / "export", partition_cols=["store"], index=False, row_group_size=50)
+    monkeypatch.chdir(tmp_path)
+    folder = sf.read_table("export")
+    assert (len(folder), folder.npartitions > 2) == (600, True)
+    assert sf.compare_groups(folder, "store")[101].total == pytest.approx(
+        sf.compare_groups(table, "store")["101"].total
+    )
+
+
+def test_a_rare_mark_in_the_last_row_is_no_sum(read):
+    assert len(read("tea,jam,mug\n1,,\n1,1,\n1,,\n1,,1\n,1,\n")) == 5

@@ -1,18 +1,19 @@
 """The second half of a campaign, as ``segflow coupons`` plans it: choose the coupons from a rulebook."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from segflow.coupons.campaign_json import campaign_dict
 from segflow.coupons.choose import choose_coupons
 from segflow.coupons.holdout import withhold
 from segflow.coupons.mining import MiningSettings
 from segflow.coupons.offers import coupon_candidates
 from segflow.coupons.rulebook import Rulebook
-from segflow.coupons.views import campaign_text
+from segflow.coupons.views import backtest_view, coupons_view, holdout_remarks, rules_view
+from segflow.retail.item_names import names_on
+from segflow.support.display import View, percent, records
 from segflow.support.notes import notes_on
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # A receipt needs more candidates than it has slots, so that others can step in when a coupon reaches a limit.
 _CANDIDATES_PER_SLOT = 2
 _MIN_CANDIDATES = 5
+
+_TOP_RULES = 20  # in the JSON
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,12 +49,12 @@ class Campaign:
     rules: pd.DataFrame
     backtest: pd.DataFrame | None
     coupons: pd.DataFrame
-    allocation: "Allocation | None"
+    allocation: Allocation | None
     mining: MiningSettings
     notes: list[str]
 
     @classmethod
-    def plan(cls, book: Rulebook, receipts: Any, policy: Policy) -> "Campaign":
+    def plan(cls, book: Rulebook, receipts: Any, policy: Policy) -> Campaign:
         """Choose the coupons for the receipts: by rule, or by value if there are offers."""
         if policy.offers is None:
             coupons, allocation = _choose(book.rules, receipts, policy), None
@@ -69,10 +72,40 @@ class Campaign:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values, ready for JSON."""
-        return campaign_dict(self)
+        rules, backtest, coupons, allocation = self.rules, self.backtest, self.coupons, self.allocation
+        settings = asdict(self.mining)
+        settings["min_count"] = rules.attrs["min_count"]  # the count that was used, also where none was given
+        prints = coupons["coupon"].value_counts()
+        names = names_on(rules)
+        return {
+            "settings": settings,
+            "rules": len(rules),
+            "top_rules": records(rules.head(_TOP_RULES)),
+            "backtest": None if backtest is None else records(backtest.reset_index()),
+            "receipts": coupons.attrs["receipts"],
+            "uncovered": coupons.attrs["uncovered"],
+            "prints": {str(coupon): int(count) for coupon, count in prints.items()},
+            "names": {str(coupon): name for coupon in prints.index if (name := names.name(coupon))},
+            "withheld": int(coupons["coupon"].isna().sum()),
+            "allocation": None if allocation is None else allocation.to_dict(),
+            "notes": self.notes,
+        }
 
     def __repr__(self) -> str:
-        return campaign_text(self)
+        """Lay out the rules, the back-test, the coupons and the notes, one below the other."""
+        thresholds = f" and a confidence of at least {percent(self.mining.min_confidence)}"
+        views = [rules_view(self.rules, thresholds)]
+        if self.backtest is not None:
+            views.append(backtest_view(self.backtest))
+        remarks = self.notes
+        if self.allocation is None:
+            views.append(coupons_view(self.coupons))
+        else:
+            views.append(self.allocation.view())
+            remarks = holdout_remarks(self.coupons) + remarks
+        views.append(View(headline="", header=(), rows=(), remarks=remarks))
+        blocks = [view.text().strip() for view in views]
+        return "\n\n".join(block for block in blocks if block)
 
 
 def _choose(rules: pd.DataFrame, receipts: Any, policy: Policy) -> pd.DataFrame:
@@ -90,7 +123,7 @@ def _choose(rules: pd.DataFrame, receipts: Any, policy: Policy) -> pd.DataFrame:
 
 def _allocate(
     rules: pd.DataFrame, receipts: Any, offers: pd.DataFrame, policy: Policy
-) -> tuple[pd.DataFrame, "Allocation"]:
+) -> tuple[pd.DataFrame, Allocation]:
     """Allocate coupons by value. Return them also as a table like that of :func:`choose_coupons`."""
     from segflow.coupons.allocation.allocate import allocate_coupons  # Pyomo takes a second to import
 

@@ -1,14 +1,11 @@
 """How tables of rules, back-tests and coupons are shown, by themselves and together as a campaign."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from segflow.retail.item_names import ItemNames, names_on
 from segflow.support.display import View, percent
-
-if TYPE_CHECKING:
-    from segflow.coupons.campaign import Campaign
 
 MOST_POPULAR = "most popular"
 """The back-test's row for always offering the most popular item."""
@@ -110,20 +107,3 @@ def holdout_remarks(coupons: pd.DataFrame) -> list[str]:
         f"Held out: {held['customer'].nunique():,} of the {coupons['customer'].nunique():,} known customers for whom "
         f"a coupon was chosen. In all, {len(held):,} coupons are withheld."
     ]
-
-
-def campaign_text(campaign: "Campaign") -> str:
-    """Lay out the rules, the back-test, the coupons and the notes, one below the other."""
-    thresholds = f" and a confidence of at least {percent(campaign.mining.min_confidence)}"
-    views = [rules_view(campaign.rules, thresholds)]
-    if campaign.backtest is not None:
-        views.append(backtest_view(campaign.backtest))
-    remarks = campaign.notes
-    if campaign.allocation is None:
-        views.append(coupons_view(campaign.coupons))
-    else:
-        views.append(campaign.allocation.view())
-        remarks = holdout_remarks(campaign.coupons) + remarks
-    views.append(View(headline="", header=(), rows=(), remarks=remarks))
-    blocks = [view.text().strip() for view in views]
-    return "\n\n".join(block for block in blocks if block)

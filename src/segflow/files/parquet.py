@@ -10,13 +10,14 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet
 
 from segflow.errors import InputError, listing
 from segflow.files.limits import check_cells
 
 _SUFFIXES = (".parquet", ".pq")
-_MAGIC = b"PAR1"  # how a Parquet file starts
+_MAGIC = b"PAR1\x15"  # how a Parquet file starts, with the first byte of a header that no text file has
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _PARTITION_CELLS = 2**25  # a larger file is read in several partitions
 
@@ -42,7 +43,7 @@ def is_parquet(path: Path) -> bool:
     if not path.is_file() or path.suffix.lower() in _SUFFIXES:
         return path.is_dir() or path.is_file()
     with open(path, "rb") as stream:
-        return stream.read(len(_MAGIC) + 1) in (_MAGIC + b"\x15", _MAGIC * 2)  # then a page's header, or the footer
+        return stream.read(len(_MAGIC)) == _MAGIC
 
 
 def read_parquet(path: Path, choose: ColumnFilter) -> Any:
@@ -57,14 +58,15 @@ def read_parquet(path: Path, choose: ColumnFilter) -> Any:
 
 
 def _read(part: _Part, columns: list[Any] | None = None) -> pd.DataFrame:
-    wanted = None if columns is None else [name for name in part.schema.names if name in map(str, columns)]
+    wanted = None if columns is None else sorted(set(part.schema.names) & set(map(str, columns)))
     with pyarrow.parquet.ParquetFile(part.path) as file:
         stored = file.read_row_groups(part.row_groups, wanted)
-        first_row = sum(file.metadata.row_group(k).num_rows for k in range(min(part.row_groups, default=0)))
+        sizes = np.array([file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)], int)
         indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+    row_numbers = sizes[: min(part.row_groups, default=0)].sum() + np.arange(sizes[part.row_groups].sum())
     fields = [part.schema.field(name) for name in stored.column_names if not name.startswith("__index_level_")]
     stored = stored.select([each.name for each in fields]).cast(pa.schema(fields, part.schema.metadata))
-    table = stored.to_pandas()
+    table = stored.to_pandas() if fields else pd.DataFrame(index=row_numbers)
     table = table.reset_index(drop=not any(name is not None and name not in table for name in table.index.names))
     for name, cells in zip(stored.column_names, stored.columns, strict=True):
         may_have_gaps = cells.null_count or not (part.is_alone or part.schema.pandas_metadata)
@@ -73,8 +75,8 @@ def _read(part: _Part, columns: list[Any] | None = None) -> pd.DataFrame:
     for index in indexes:
         if isinstance(index, dict) and index["name"] is not None:  # pandas stores consecutive numbers as a range
             table = table.drop(columns=index["name"], errors="ignore")
-            table.insert(0, index["name"], index["start"] + index["step"] * (first_row + np.arange(len(stored))))
-    table = table.assign(**{name: key.repeat(len(stored)) for name, key in part.keys.items()})
+            table.insert(0, index["name"], index["start"] + index["step"] * row_numbers)
+    table = table.assign(**{name: key.repeat(len(table)) for name, key in part.keys.items()})
     return table if columns is None else table[columns]
 
 
@@ -83,9 +85,9 @@ def _open_folder(folder: Path, choose: ColumnFilter) -> Any:
         raise InputError(
             f"{folder} is a Delta table, whose files hold superseded rows too. Export it as plain Parquet."
         )
-    # What writers leave behind, such as _temporary and .crc files, starts with one of these characters.
-    listed = [file for file in folder.rglob("*") if not any(name[0] in "_." for name in file.relative_to(folder).parts)]
-    files = sorted((file for file in listed if file.is_file() and is_parquet(file)), key=_natural_order)
+    # Arrow passes over what writers leave behind, such as _temporary and .crc files.
+    listed = pyarrow.dataset.dataset(folder.resolve(), schema=pa.schema([]), format="parquet").files
+    files = sorted(filter(is_parquet, map(Path, listed)), key=_natural_order)
     if not files:
         raise InputError(f"{folder} cannot be read: it is a folder without Parquet files. Name a file.")
     try:
@@ -95,7 +97,7 @@ def _open_folder(folder: Path, choose: ColumnFilter) -> Any:
 
     metadata = {file: pyarrow.parquet.read_metadata(file) for file in files}
     schema = _common_schema(folder, {file: each.schema.to_arrow_schema() for file, each in metadata.items()})
-    keys, parts = _partition_keys(folder, files), []
+    keys, parts = _partition_keys(folder.resolve(), files), []
     for position, (file, each) in enumerate(metadata.items()):
         own_keys = {name: values[[position]] for name, values in keys.items() if name not in schema.names}
         count = min(each.num_rows * each.num_columns // _PARTITION_CELLS + 1, max(each.num_row_groups, 1))

@@ -19,7 +19,7 @@ _PERHAPS_TOTAL = r".+ (sub)?total:?|(sub-?)?total .+"  # "North total", but also
 _OTHER_SUMMARY = re.compile(r"(average|mean)\b.*|", re.IGNORECASE)
 _LABEL_COLUMNS = 3  # a label is in one of this many first columns
 _SUM_TOLERANCE, _MEAN_TOLERANCE = 1e-4, 1e-2  # relative, since the figures in a file are rounded
-_FEWEST_TERMS = 3  # before a row without the label of a total is suspected of being one
+_FEWEST_TERMS = 3  # that are not zero, before a row without the label of a total is suspected of being one
 
 
 def rows_labeled_as_totals(cells: Cells) -> np.ndarray:
@@ -66,12 +66,12 @@ def find_totals(
 def _is_other_summary(cells: Cells, is_data: np.ndarray, row: int) -> bool:
     """Tell whether a row holds the means under the label of an average, or the sums without a label."""
     label, *others = cells.of_row(row)
-    if is_data.sum() <= _FEWEST_TERMS or not _OTHER_SUMMARY.fullmatch(label):
+    if not _OTHER_SUMMARY.fullmatch(label) or not all(map(is_figure, filter(None, others))):
         return False
-    return all(map(is_figure, filter(None, others))) and _sums_up(cells, is_data, row, as_means=bool(label))
+    return _sums_up(cells, is_data, row, as_means=bool(label), fewest_terms=_FEWEST_TERMS)
 
 
-def _sums_up(cells: Cells, is_data: np.ndarray, row: int, *, as_means: bool = False) -> bool:
+def _sums_up(cells: Cells, is_data: np.ndarray, row: int, *, as_means: bool = False, fewest_terms: int = 0) -> bool:
     """Tell whether at least half of a row's figures are the sums of the rows above. The others may be rates."""
     agree = []
     for column, cell in zip(cells.columns, cells.of_row(row), strict=True):
@@ -82,5 +82,6 @@ def _sums_up(cells: Cells, is_data: np.ndarray, row: int, *, as_means: bool = Fa
             terms = np.maximum(np.isfinite(above).sum(axis=1), 1) if as_means else 1
             tolerance = _MEAN_TOLERANCE if as_means else _SUM_TOLERANCE
             if np.isfinite(values[:, -1]).any() and above.size:
-                agree.append(np.isclose(np.nansum(above, axis=1) / terms, values[:, -1], rtol=tolerance).any())
+                is_close = np.isclose(np.nansum(above, axis=1) / terms, values[:, -1], rtol=tolerance)
+                agree.append((is_close & (np.count_nonzero(np.nan_to_num(above), axis=1) >= fewest_terms)).any())
     return bool(agree) and 2 * sum(agree) >= len(agree)
