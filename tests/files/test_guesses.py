@@ -137,7 +137,9 @@ def test_dates_are_read_as_strptime_reads_them(tmp_path_factory, moments, day, t
     path = tmp_path_factory.mktemp("dates") / "table.tsv"
     path.write_text("when\tother\n" + "".join(f"{text}\tx\n" for text in written))
     clocks = [datetime.strptime(text, day + time).time() for text in written]
-    assert sf.read_table(path, dayfirst=True)["when"].tolist() == list(map(datetime.combine, moments, clocks))
+    assert sf.read_table(path, dayfirst=True)["when"].tolist() == list(
+        map(datetime.combine, moments, clocks, strict=False)
+    )
 
 
 def test_spaces_between_words_tell_items_apart():

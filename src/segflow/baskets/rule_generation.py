@@ -39,7 +39,7 @@ class Rules:
     def __len__(self) -> int:
         return len(self.itemsets)
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Rules":
+    def __getitem__(self, which: np.ndarray | slice) -> Rules:
         return replace(
             self,
             itemsets=self.itemsets[which],
@@ -133,12 +133,12 @@ class _Generalizations:
     itemsets: np.ndarray
     antecedents: np.ndarray
 
-    def __getitem__(self, which: np.ndarray) -> "_Generalizations":
+    def __getitem__(self, which: np.ndarray) -> _Generalizations:
         return _Generalizations(
             self.origins[which], self.itemset_size, self.antecedent_size, self.itemsets[which], self.antecedents[which]
         )
 
-    def without_item(self, frequent: FrequentItemsets, position: int) -> "_Generalizations":
+    def without_item(self, frequent: FrequentItemsets, position: int) -> _Generalizations:
         """Drop the item at one position of each antecedent."""
         itemset_level = frequent.of_size(self.itemset_size)
         antecedent_level = frequent.of_size(self.antecedent_size)

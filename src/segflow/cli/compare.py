@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+lazy import pandas as pd
 
 import segflow as sf
 from segflow.cli import shared
 from segflow.cli.reading import reads_files
 from segflow.errors import InputError
+lazy from segflow.columns.names import similar_column  # imported late, so that --help does not wait for pandas
+lazy from segflow.segments.counting.two_tables import match_columns
+lazy from segflow.segments.pockets import pockets_view
+lazy from segflow.support.display import records
+lazy from segflow.support.partitions import check_in_memory
 
 
 @reads_files
@@ -94,12 +100,10 @@ class _WithPockets:
     pockets: list[Any]
 
     def __str__(self) -> str:
-        from segflow.segments.pockets import pockets_view
 
         return "\n\n".join([str(self.result), *(pockets_view(found).text() for found in self.pockets)])
 
     def to_dict(self) -> dict[str, Any]:
-        from segflow.support.display import records
 
         rows = [row for found in self.pockets for row in records(found.assign(group=found.attrs["group"]))]
         return {**self.result.to_dict(), "pockets": rows}
@@ -109,10 +113,6 @@ def _one_table(
     files: list[Path], tables: list[Any], baseline: str | None, names: tuple[str, str]
 ) -> tuple[Any, str, list[str]]:
     """Stack the shared columns of two files. Return the table, its column that names the file, and the segment."""
-    import pandas as pd
-
-    from segflow.segments.counting.two_tables import match_columns
-    from segflow.support.partitions import check_in_memory
 
     for table in tables:
         check_in_memory(
@@ -127,7 +127,6 @@ def _one_table(
 
 def _bins_by_column(columns: Iterable[Hashable], bins: int, edges: list[str] | None) -> dict[Hashable, Any]:
     """Give each column the edges that ``--edges`` has for it, or else the number of bins."""
-    from segflow.columns.names import similar_column  # imported late, so that --help does not wait for pandas
 
     own_edges = {name: _parse_edges(given) for name, given in shared.assignments("--edges", edges).items()}
     by_column: dict[Hashable, Any] = {name: bins for name in columns if similar_column(own_edges, name) is None}

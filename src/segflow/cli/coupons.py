@@ -17,6 +17,12 @@ from segflow.coupons.mining import (
     MiningSettings,
 )
 from segflow.errors import InputError
+lazy from segflow.cli.coupon_files import CouponFiles
+lazy from segflow.coupons import storage
+lazy from segflow.coupons.assortment import Assortment
+lazy from segflow.coupons.campaign import Campaign, Policy
+lazy from segflow.coupons.rulebook import Rulebook
+lazy from segflow.coupons.terms import Terms
 
 
 @reads_files
@@ -94,12 +100,6 @@ def coupons(
         )
     inputs = [path for path in (file, receipts, offers, products, load, *(printed or ())) if path is not None]
     shared.check_outputs(inputs, report, save, table=out)
-    from segflow.cli.coupon_files import CouponFiles
-    from segflow.coupons import storage
-    from segflow.coupons.assortment import Assortment
-    from segflow.coupons.campaign import Campaign, Policy
-    from segflow.coupons.rulebook import Rulebook
-    from segflow.coupons.terms import Terms
 
     book, assortment = (None, Assortment()) if load is None else storage.load(load)
     if level is not None and products is None:

@@ -1,17 +1,17 @@
 """``segflow demo``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
+lazy import pandas as pd
 
 import segflow as sf
 from segflow.cli import shared
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from segflow.coupons.campaign import Campaign
+lazy from segflow.coupons.campaign import Campaign, Policy
+lazy from segflow.coupons.mining import MiningSettings
+lazy from segflow.coupons.rulebook import Rulebook
+lazy from segflow.coupons.terms import Terms
 
 _DEFAULT_REPORT = Path("segflow-demo.html")
 _CUSTOMERS = 2000
@@ -45,14 +45,8 @@ def demo(report: Annotated[Path | None, Option(metavar="FILE", help=f"[default: 
     _show(f"3. Which coupon goes on each receipt, with a budget of {_BUDGET}?", campaign)
 
 
-def _plan_campaign(lines: "pd.DataFrame") -> "Campaign":
+def _plan_campaign(lines: pd.DataFrame) -> Campaign:
     """Offer a coupon for each item that a planted rule leads to, and spend the budget on the retailer's receipts."""
-    import pandas as pd
-
-    from segflow.coupons.campaign import Campaign, Policy
-    from segflow.coupons.mining import MiningSettings
-    from segflow.coupons.rulebook import Rulebook
-    from segflow.coupons.terms import Terms
 
     offered_items = list(sf.datasets.PLANTED_RULES.values())
     prices = lines.groupby("item")["price"].first()[offered_items]

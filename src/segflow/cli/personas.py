@@ -11,6 +11,13 @@ import segflow as sf
 from segflow.cli import shared
 from segflow.cli.reading import reads_files
 from segflow.errors import InputError
+lazy from segflow.columns.names import similar_column
+lazy from segflow.columns.skip_reasons import SkipReason
+lazy from segflow.files.read import column_names, read_columns
+lazy from segflow.retail.customer_table import follow_recipe, roles_for_recipe
+lazy from segflow.retail.recipe import RECENCY
+lazy from segflow.retail.roles import columns_to_read
+lazy from segflow.support.partitions import parts
 
 
 @reads_files
@@ -117,17 +124,12 @@ def _parse_names(assignments: list[str]) -> dict[int, str]:
 
 def _holds_customers(file: Path, reading: Any) -> bool:
     """Tell whether a file holds a table that has been summed up already, and not invoice lines."""
-    from segflow.files.read import column_names
-    from segflow.retail.recipe import RECENCY
 
     return RECENCY in column_names(file, reading)
 
 
 def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: Any, recipe: Any) -> Any:
     """Read only the columns that have a role, and sum them up for each customer. The customer is the first column."""
-    from segflow.files.read import read_columns
-    from segflow.retail.customer_table import follow_recipe, roles_for_recipe
-    from segflow.retail.roles import columns_to_read
 
     def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
         given = roles if recipe is None else roles_for_recipe(header, recipe, roles)
@@ -144,7 +146,6 @@ def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: Any, re
 
 def _labelled_rows(model: Any, skipped: dict[Hashable, str], table: Any) -> Iterator[Any]:
     """Yield a table for each partition: the rows' identifiers, or else their numbers, with each row's persona."""
-    from segflow.support.partitions import parts
 
     identifiers = _identifier_columns(model.skipped_ | skipped, table)
     names = model.profiles_["name"].to_numpy()
@@ -160,8 +161,6 @@ def _labelled_rows(model: Any, skipped: dict[Hashable, str], table: Any) -> Iter
 
 def _identifier_columns(skipped: dict[Hashable, str], table: Any) -> list[Hashable]:
     """Return the table's columns that the fit skipped as identifiers or on request."""
-    from segflow.columns.names import similar_column
-    from segflow.columns.skip_reasons import SkipReason
 
     # Results and saved files hold the value of each reason.
     reasons = {reason.value for reason in SkipReason if reason.is_identifier or reason is SkipReason.ON_REQUEST}

@@ -9,6 +9,7 @@ from typer import Option
 
 from segflow.cli.shared import split_commas
 from segflow.errors import InputError
+lazy from segflow.files.options import ReadOptions  # it imports pandas, which --help does not need
 
 
 def _read_options(
@@ -26,7 +27,6 @@ def _read_options(
     totals: Annotated[str | None, Option(help="drop, keep or refuse the rows that are labeled as totals.")] = None,
     quotes: Annotated[str | None, Option(help="trust quotes around several lines, or ignore all quotes.")] = None,
 ) -> Any:
-    from segflow.files.options import ReadOptions  # it imports pandas, which --help does not need
 
     lines = None if header_row is None else header_row.split("-")
     if lines is not None and not all(line.strip().isdecimal() for line in lines):

@@ -12,6 +12,11 @@ from typer import Option
 import segflow as sf
 from segflow.errors import InputError, printable
 from segflow.support.progress import progress_bar
+lazy from segflow.support.files import (
+    check_csv_name,
+    check_writable,
+    write_csv,  # that module imports pandas, which --help does not need
+)
 
 # Which columns are used, and how.
 Columns = Annotated[str | None, Option(help="Use only these columns, separated by commas.")]
@@ -75,7 +80,6 @@ def read(file: Path, reading: Any, **options: Any) -> Any:
 
 def write(path: Path, parts: Iterable[Any]) -> None:
     """Write tables one below the other as a CSV file, and say where."""
-    from segflow.support.files import write_csv  # that module imports pandas, which --help does not need
 
     with waiting(f"Writing {printable(path.name)}"):
         write_csv(path, parts)
@@ -87,7 +91,6 @@ def check_outputs(inputs: list[Path], *outputs: Path | None, table: Path | None 
 
     ``table`` is the output that is written as CSV.
     """
-    from segflow.support.files import check_csv_name, check_writable
 
     if table is not None:
         check_csv_name(table)

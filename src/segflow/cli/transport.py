@@ -8,6 +8,11 @@ from typer import Argument, Option
 import segflow as sf
 from segflow.cli import shared
 from segflow.cli.reading import reads_files
+lazy from segflow.files.dimacs import read_dimacs
+lazy from segflow.files.network_tables import read_network
+lazy from segflow.flows.problem.network import Network
+lazy from segflow.flows.summary import Summary
+lazy from segflow.models import export
 
 
 @reads_files
@@ -39,11 +44,6 @@ def transport(
 ) -> None:
     """Solve a transportation or min-cost-flow problem."""
     shared.check_outputs([arcs] if supplies is None else [arcs, supplies], write_model, table=out)
-    from segflow.files.dimacs import read_dimacs
-    from segflow.files.network_tables import read_network
-    from segflow.flows.problem.network import Network
-    from segflow.flows.summary import Summary
-    from segflow.models import export
 
     options = sf.SolverOptions(method=method, time_limit=time_limit)
     if write_model is not None:

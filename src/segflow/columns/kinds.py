@@ -119,7 +119,7 @@ def _classify_text(name: Hashable, cells: pd.Series, kind: str | None) -> tuple[
     """Classify cells by their text, which may turn out to hold numbers or dates."""
     try:
         text = Text.of(cells)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         return _skipped(name, SkipReason.NESTED_OBJECTS)
 
     kind_is_given = kind is not None
@@ -200,7 +200,7 @@ def _as_ordered(name: Hashable, cells: pd.Series, order: list[Any]) -> tuple[Col
         raise InputError(f"Column {name!r} has ordered levels that differ only in case or spacing. Merge them.")
     try:
         levels = _levels(cells)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(f"Column {name!r} holds lists or other objects, which cannot be levels. Skip it.") from None
     is_unlisted = ~np.isin(levels.keys.to_pylist(), level_keys(steps))
     if is_unlisted.any():

@@ -106,7 +106,7 @@ class _FilledCells:
     placeholder_cells: int  # cells that hold a word such as "n/a", and so are not blank
 
     @classmethod
-    def of(cls, text: Text) -> "_FilledCells":
+    def of(cls, text: Text) -> _FilledCells:
         values = lowered(text.values)
         counts = text.counts()
         is_missing = among(values, MISSING_AMONG_NUMBERS)
@@ -156,7 +156,7 @@ class _Attempt:
     stray_share: float
 
     @classmethod
-    def of(cls, cells: _FilledCells, kind: str, style: Style) -> "_Attempt":
+    def of(cls, cells: _FilledCells, kind: str, style: Style) -> _Attempt:
         readings, written = cells.read(kind, style)
         is_stray = ~_fits_any(readings)
         stray_cells = int(cells.counts[is_stray].sum())

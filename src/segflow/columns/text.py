@@ -36,7 +36,7 @@ class Text:
     known: dict[str, np.ndarray] = field(default_factory=dict)  # by kind: the number or date that a workbook holds
 
     @classmethod
-    def of(cls, column: Any) -> "Text":
+    def of(cls, column: Any) -> Text:
         """Factorize a pandas column of any type."""
         if isinstance(column.dtype, pd.CategoricalDtype):
             return cls.from_names(column.cat.codes.to_numpy(), column.cat.categories)
@@ -44,7 +44,7 @@ class Text:
         return cls.from_names(codes, values)
 
     @classmethod
-    def from_names(cls, codes: np.ndarray, values: Any) -> "Text":
+    def from_names(cls, codes: np.ndarray, values: Any) -> Text:
         """Take distinct values of any type, and each row's position among them."""
         if pd.api.types.infer_dtype(values) != "string":
             values = [spell(value) for value in values]
@@ -54,7 +54,7 @@ class Text:
         return cls(codes, pc.utf8_trim_whitespace(strings))
 
     @classmethod
-    def of_strings(cls, cells: pa.ChunkedArray) -> "Text":
+    def of_strings(cls, cells: pa.ChunkedArray) -> Text:
         """Factorize the text of a file's column."""
         encoded = cells.dictionary_encode().combine_chunks()
         return cls(encoded.indices.to_numpy(), pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.large_string())))
@@ -88,7 +88,7 @@ class Levels:
         return [note] if self.merged else []
 
     @classmethod
-    def of(cls, text: Text) -> "Levels":
+    def of(cls, text: Text) -> Levels:
         """Merge the values that have the same key."""
         counts = text.counts()
         keys = _level_keys(text.values)

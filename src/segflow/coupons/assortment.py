@@ -27,11 +27,11 @@ class Assortment:
     exclude: list[str] = field(default_factory=list)
     item_column: Hashable = None
 
-    def with_products(self, products: pd.DataFrame, sold: pd.Series, name: Hashable, level: Hashable) -> "Assortment":
+    def with_products(self, products: pd.DataFrame, sold: pd.Series, name: Hashable, level: Hashable) -> Assortment:
         """Add a table of products to the catalog. The items ``sold`` show which of its columns holds their codes."""
         return replace(self, catalog=self.catalog.updated(Catalog.from_table(products, sold.index, name, level)))
 
-    def learned_from(self, sold: pd.Series) -> "Assortment":
+    def learned_from(self, sold: pd.Series) -> Assortment:
         """Add the items ``sold`` to the catalog, so that later receipts get the same spellings and names."""
         items = identify(sold, self.catalog).drop_duplicates("code").fillna("")
         seen = Catalog(items["code"].tolist(), items["name"].tolist(), items["group"].tolist(), self.catalog.level)

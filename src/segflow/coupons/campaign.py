@@ -1,7 +1,7 @@
 """The second half of a campaign, as ``segflow coupons`` plans it: choose the coupons from a rulebook."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,8 @@ from segflow.coupons.views import backtest_view, coupons_view, holdout_remarks, 
 from segflow.retail.item_names import names_on
 from segflow.support.display import View, percent, records
 from segflow.support.notes import notes_on
-
-if TYPE_CHECKING:
-    from segflow.coupons.allocation.result import Allocation
+lazy from segflow.coupons.allocation.allocate import allocate_coupons  # Pyomo takes a second to import
+lazy from segflow.coupons.allocation.result import Allocation
 
 # A receipt needs more candidates than it has slots, so that others can step in when a coupon reaches a limit.
 _CANDIDATES_PER_SLOT = 2
@@ -49,7 +48,7 @@ class Campaign:
     rules: pd.DataFrame
     backtest: pd.DataFrame | None
     coupons: pd.DataFrame
-    allocation: Allocation | None
+    allocation: "Allocation | None"  # noqa: UP037 - a dataclass would evaluate the name, and so import Pyomo
     mining: MiningSettings
     notes: list[str]
 
@@ -125,7 +124,6 @@ def _allocate(
     rules: pd.DataFrame, receipts: Any, offers: pd.DataFrame, policy: Policy
 ) -> tuple[pd.DataFrame, Allocation]:
     """Allocate coupons by value. Return them also as a table like that of :func:`choose_coupons`."""
-    from segflow.coupons.allocation.allocate import allocate_coupons  # Pyomo takes a second to import
 
     candidates = coupon_candidates(
         rules,

@@ -4,12 +4,12 @@ The command's help shows their defaults, so this module imports no library until
 """
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from segflow.baskets.thresholds import DEFAULT_MAX_CUSTOMER_SHARE
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from segflow.baskets.rules import association_rules
 
 DEFAULT_MIN_CONFIDENCE = 0.05
 """A higher confidence leaves many receipts without a coupon."""
@@ -36,8 +36,7 @@ class MiningSettings:
     min_customers: int | str | None = "auto"
     max_customer_share: float = DEFAULT_MAX_CUSTOMER_SHARE
 
-    def rules(self, lines: Any) -> "pd.DataFrame":
+    def rules(self, lines: Any) -> pd.DataFrame:
         """Mine the rules with one consequent and a lift of at least 1."""
-        from segflow.baskets.rules import association_rules
 
         return association_rules(lines, min_lift=1, max_consequents=1, **asdict(self))

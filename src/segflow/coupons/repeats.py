@@ -31,7 +31,7 @@ class RepeatCap:
     coupons: pd.Index  # of each earlier print
 
     @classmethod
-    def checked(cls, max_repeats: int | None, printed: Any) -> "RepeatCap | None":
+    def checked(cls, max_repeats: int | None, printed: Any) -> RepeatCap | None:
         """Return the cap, or None if there is none."""
         if max_repeats is None:
             if printed is not None:

@@ -24,14 +24,14 @@ class Rulebook:
     notes: list[str]
 
     @classmethod
-    def mine(cls, lines: Any, mining: MiningSettings, rank_by: str = "lift", terms: Terms | None = None) -> "Rulebook":
+    def mine(cls, lines: Any, mining: MiningSettings, rank_by: str = "lift", terms: Terms | None = None) -> Rulebook:
         """Mine the lines. With the ``terms`` of offers, the back-test is of those offers, and first by their value."""
         rules = qualifying_rules(mining.rules(lines)).drop(columns="coupon")
         rankings = dict.fromkeys([rank_by if terms is None else "value", *RANKINGS])
         backtest, notes = _backtest(lines, mining, list(rankings), terms)
         return cls(rules, backtest, mining, rank_by, list(notes))
 
-    def for_receipts(self, without: list[Any]) -> "Rulebook":
+    def for_receipts(self, without: list[Any]) -> Rulebook:
         """Drop the saved rules that lead to some items, and the notes on the lines that were mined."""
         rules = self.rules[~labels(consequent for (consequent,) in self.rules["consequents"].tolist()).isin(without)]
         rules.attrs["notes"] = []

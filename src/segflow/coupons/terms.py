@@ -32,7 +32,7 @@ class Terms:
     anyway: np.ndarray
 
     @classmethod
-    def checked(cls, offers: Any, anyway: float | None) -> "Terms":
+    def checked(cls, offers: Any, anyway: float | None) -> Terms:
         """Read the table of offers, or say what is wrong with it. ``anyway``, if given, holds for all of them."""
         offers = check_table("offers", offers)
         columns = [find_column(offers, name, "a column of offers") for name in _OFFER_COLUMNS]

@@ -14,7 +14,7 @@ class Plan(NamedTuple):
     target: np.ndarray
     flow: np.ndarray
 
-    def by_arc(self, targets: int) -> "Plan":
+    def by_arc(self, targets: int) -> Plan:
         """Return one flow for each arc, sorted by source and then by target."""
         arcs, arc_of_flow = np.unique(self.source.astype(np.int64) * targets + self.target, return_inverse=True)
         return Plan(arcs // targets, arcs % targets, np.bincount(arc_of_flow, self.flow).astype(float))

@@ -33,7 +33,7 @@ class Balance(SideConstraints):
     @classmethod
     def within(
         cls, tolerance: float, names: list[str], of_sources: np.ndarray, of_targets: np.ndarray
-    ) -> "Balance | None":
+    ) -> Balance | None:
         """Bound the features, which have a column each. Without any, return None."""
         bound, is_partner = _INSIDE_BOUNDS * tolerance, np.append(np.ones(len(of_targets)), 0)
         constraints = []

@@ -22,7 +22,7 @@ class MatchCosts:
     reach: float
 
     @classmethod
-    def of(cls, a: np.ndarray, b: np.ndarray, a_strata: np.ndarray, b_strata: np.ndarray, reach: float) -> "MatchCosts":
+    def of(cls, a: np.ndarray, b: np.ndarray, a_strata: np.ndarray, b_strata: np.ndarray, reach: float) -> MatchCosts:
         """Add the last target."""
         squares = PointCosts.between(a, np.vstack([b, b[:1]]), "sqeuclidean")
         return cls(squares, a_strata, np.append(b_strata, _NO_STRATUM), reach)
@@ -31,7 +31,7 @@ class MatchCosts:
     def shape(self) -> tuple[int, ...]:
         return self.squares.shape
 
-    def subset(self, rows: np.ndarray, columns: np.ndarray) -> "MatchCosts":
+    def subset(self, rows: np.ndarray, columns: np.ndarray) -> MatchCosts:
         squares = self.squares.subset(rows, columns)
         return replace(self, squares=squares, a_strata=self.a_strata[rows], b_strata=self.b_strata[columns])
 

@@ -24,6 +24,7 @@ from segflow.matching.result import Match
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
 from segflow.support import partitions
+lazy from segflow.matching import model, rounding  # they import Numba
 
 DEFAULT_TOLERANCE = 0.02
 MAX_SOURCES = 100_000
@@ -117,7 +118,6 @@ def match_rows(
     a: pd.DataFrame, b: pd.DataFrame, request: MatchRequest, weights: np.ndarray | None, notes: list[str]
 ) -> tuple[Match, np.ndarray]:
     """Match rows that may have ``weights``, for both tables end to end. Return which rows of ``a`` are matched too."""
-    from segflow.matching import model, rounding  # they import Numba
 
     tracker = Tracker(request.options)
     on, exact = (_columns(a, b, role, given) for role, given in (("on", request.on), ("exact", request.exact)))

@@ -25,7 +25,7 @@ class Arcs:
     def __len__(self) -> int:
         return len(self.tail)
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Arcs":
+    def __getitem__(self, which: np.ndarray | slice) -> Arcs:
         capacity = None if self.capacity is None else self.capacity[which]
         lower = None if self.lower is None else self.lower[which]
         return Arcs(self.tail[which], self.head[which], self.cost[which], capacity, lower)
@@ -38,7 +38,7 @@ class Arcs:
         """Return each arc's capacity, which is ``inf`` where none was given."""
         return np.full(len(self), np.inf) if self.capacity is None else self.capacity
 
-    def reversed(self) -> "Arcs":
+    def reversed(self) -> Arcs:
         """Swap the two ends of every arc."""
         return replace(self, tail=self.head, head=self.tail)
 

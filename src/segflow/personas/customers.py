@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,9 +34,6 @@ MAX_WIDTH = 2_000
 
 SAMPLE_ROWS = 5_000
 """The number of rows on which k is chosen and the bootstrap is run."""
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -127,7 +124,7 @@ def as_table(X: Any, columns: list[Hashable] | None = None) -> Any:
         return X.to_frame(0 if X.name is None else X.name)
     try:
         table = pd.DataFrame(X.toarray() if sparse.issparse(X) else _as_sized(X))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"X must be a DataFrame or a 2-D array, not a {type(X).__name__}. For a file, use sf.read_table."
         ) from None
@@ -236,7 +233,9 @@ def _fit_features(customers: Customers, requested: list[Hashable], options: Tabl
         customers.features = count_missing_once(features, customers.values, evenly_spread)
 
 
-def _each_column(customers: Customers, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def _each_column[Item, Result](
+    customers: Customers, function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """Apply a function to one item for each column, on several threads if the table is long."""
     return each(function, items, threaded=len(customers.weights) > LONG)
 

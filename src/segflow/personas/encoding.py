@@ -66,7 +66,7 @@ class Scale:
         return 2 if self.marks_missing else 1
 
     @classmethod
-    def fit(cls, column: Column, values: np.ndarray, weights: np.ndarray, standardize: bool) -> "Scale | None":
+    def fit(cls, column: Column, values: np.ndarray, weights: np.ndarray, standardize: bool) -> Scale | None:
         """Fit the encoding, or return None if the column does not vary."""
         is_usable = np.isfinite(values) & (weights > 0)
         usable, usable_weights = values[is_usable], weights[is_usable]
@@ -127,7 +127,7 @@ class OneHot:
         return int(np.count_nonzero(self.shares))
 
     @classmethod
-    def fit(cls, column: Column, levels: Levels, weights: np.ndarray) -> "OneHot | None":
+    def fit(cls, column: Column, levels: Levels, weights: np.ndarray) -> OneHot | None:
         """Fit the encoding, or return None if the column does not vary once its rare levels are pooled."""
         keys = _common_keys(column, levels, weights)
         codes = cls(column, keys).codes(levels)

@@ -114,7 +114,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "Personas":
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Personas:
         """Find the personas. ``sample_weight`` holds a weight for each row, or names a column."""
         k_options = KOptions.checked(self.k, self.k_range)
         seed = self._seed()
@@ -170,7 +170,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         _check_keywords("customer_table", columns, recipe.roles)
         return follow_recipe(as_table(lines), recipe, columns, as_of)
 
-    def rename(self, names: Mapping[int, str]) -> "Personas":
+    def rename(self, names: Mapping[int, str]) -> Personas:
         """Give some personas, by number, names of your own. They survive :meth:`save` and :meth:`update`."""
         fitted = self.result_
         profiles = fitted.profiles.assign(name=renamed(fitted.profiles["name"].tolist(), names))
@@ -189,7 +189,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         """Name the columns of :meth:`transform`."""
         return np.array([f"persona {number}" for number in range(len(self.result_.centers))], object)
 
-    def update(self, X: Any, sample_weight: Any = None) -> "Personas":
+    def update(self, X: Any, sample_weight: Any = None) -> Personas:
         """Fit again on newer rows, old customers included. Each persona keeps its number and its name."""
         old = self.result_
         table = self._as_table(X, any_span=True)
@@ -235,7 +235,7 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         storage.save(path, storage.Saved(parameters, fitted, labels))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Personas":
+    def load(cls, path: str | PathLike[str]) -> Personas:
         """Read personas that :meth:`save` wrote."""
         saved = storage.load(path)
         estimator = cls(**saved.parameters)

@@ -29,7 +29,7 @@ class Points:
     weights: np.ndarray
 
     @classmethod
-    def merged(cls, rows: np.ndarray, weights: np.ndarray) -> "Points":
+    def merged(cls, rows: np.ndarray, weights: np.ndarray) -> Points:
         """Merge equal rows into one point each. The order of the rows then no longer matters."""
         # One generic projection tells rows apart, and orders them in a way that their last digits do not affect.
         direction = np.random.default_rng(0).uniform(1, 2, rows.shape[1])
@@ -70,7 +70,7 @@ class Clustering:
     inertia: float
 
     @classmethod
-    def around(cls, centers: np.ndarray, coordinates: np.ndarray, weights: np.ndarray) -> "Clustering":
+    def around(cls, centers: np.ndarray, coordinates: np.ndarray, weights: np.ndarray) -> Clustering:
         """Assign the rows to the centers, which stay where they are."""
         nearest = nearest_centers(coordinates, centers)
         return cls(centers, nearest.labels, nearest.inertia(weights))

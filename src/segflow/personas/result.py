@@ -37,7 +37,7 @@ class Fitted(Shown):
     recipe: Recipe | None = None  # of a table that was made from invoice lines
     is_at_top_of_range: bool = False
 
-    def beside_sizes_of(self, fit: "Fitted") -> "Fitted":
+    def beside_sizes_of(self, fit: Fitted) -> Fitted:
         """Add the sizes that the personas had in an earlier fit."""
         earlier = {SIZE_AT_FIT: fit.profiles["size"], SHARE_AT_FIT: fit.profiles["share"]}
         return replace(self, profiles=self.profiles.assign(**earlier))

@@ -22,7 +22,7 @@ class MixedRows:
     one_hot_blocks: list[slice]  # the coordinates of each categorical column
 
     @classmethod
-    def of(cls, customers: Customers, rows: np.ndarray) -> "MixedRows":
+    def of(cls, customers: Customers, rows: np.ndarray) -> MixedRows:
         """Encode the customers at the positions ``rows``, in such a way that missing values form no cluster.
 
         Rows that lack a number are left out if enough remain. Any other gap gets the value of a random other row.

@@ -1,7 +1,5 @@
 """Plots of itemsets, rules, coupons, back-tests and allocations."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -10,9 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from segflow.coupons.views import MOST_POPULAR, rule_text
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, draw_bars, new_figure, with_plain_text
 from segflow.retail.item_names import names_on
-
-if TYPE_CHECKING:
-    from segflow.coupons.allocation.result import Allocation
+lazy from segflow.coupons.allocation.result import Allocation
 
 _MAX_BARS = 12
 
@@ -51,7 +47,7 @@ def backtest(table: pd.DataFrame) -> Figure:
     return with_plain_text(figure)
 
 
-def allocation(result: "Allocation") -> Figure:
+def allocation(result: Allocation) -> Figure:
     """Draw the expected value of the most valuable coupons."""
     return _largest_as_bars(_by_name(result.coupons, "value"), "expected value")
 

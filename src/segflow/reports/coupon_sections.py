@@ -1,7 +1,6 @@
 """What the report says about itemsets, rules, coupons, back-tests and allocations."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,9 +10,7 @@ from segflow.reports.section import Finding, Section, figure_card
 from segflow.retail.item_names import ItemNames, names_on
 from segflow.support.display import View, percent
 from segflow.support.notes import notes_on
-
-if TYPE_CHECKING:
-    from segflow.coupons.allocation.result import Allocation
+lazy from segflow.coupons.allocation.result import Allocation
 
 _TABLE_ROWS = 15
 _FINDINGS = 3
@@ -102,7 +99,7 @@ def backtest(table: pd.DataFrame) -> list[Section]:
     return [section]
 
 
-def allocation(result: "Allocation") -> list[Section]:
+def allocation(result: Allocation) -> list[Section]:
     """Describe an allocation of coupons, and list the most valuable ones."""
     view = result.view()
     section = Section(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -22,9 +22,7 @@ from segflow.reports import (
     transport_sections,
 )
 from segflow.reports.section import Section
-
-if TYPE_CHECKING:
-    from segflow.coupons.campaign import Campaign
+lazy from segflow.coupons.campaign import Campaign
 
 
 class TableKind(Enum):
@@ -38,7 +36,7 @@ class TableKind(Enum):
     ITEMSETS = frozenset({"itemsets", "support"})
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "TableKind | None":
+    def of(cls, table: pd.DataFrame) -> TableKind | None:
         """Return the first kind whose columns the table has. Coupons come first, as they carry their rule's columns."""
         columns = set(table.columns)
         for kind in cls:
@@ -66,7 +64,7 @@ class Presenter:
     plot_view: Callable[[Any, Hashable], Figure] | None = None
 
 
-def _campaign_sections(campaign: "Campaign") -> list[Section]:
+def _campaign_sections(campaign: Campaign) -> list[Section]:
     return [section for part in campaign.results() for section in sections_of(part)]
 
 

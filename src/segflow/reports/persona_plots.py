@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,22 +11,25 @@ from segflow.errors import check_choice, printable
 from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, ORANGE, heat_map, new_figure, with_plain_text
 from segflow.retail.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND, is_customer_table, share_columns
 from segflow.support.display import Shown, number, percent
-
-if TYPE_CHECKING:
-    from segflow.personas.estimator import Personas
-    from segflow.personas.result import Fitted
+lazy from segflow.personas.estimator import Personas
+lazy from segflow.personas.result import (  # it imports scikit-learn
+    OWN_COLUMNS,  # it imports scikit-learn, which other plots do not need
+    SHARE_AT_FIT,
+    SPEND_SHARE,
+    Fitted,
+)
 
 _MAX_ATTRIBUTES = 6
 _NAME_WIDTH = 26
 _PLAIN_NAMES: dict[Hashable, str] = {RECENCY: "days since last", FREQUENCY: "purchase days"}
 
 
-def fitted_of(personas: "Personas | Fitted") -> "Fitted":
+def fitted_of(personas: Personas | Fitted) -> Fitted:
     """Return the findings of an estimator. Those of ``describe`` are findings already."""
     return personas if isinstance(personas, Shown) else personas.result_
 
 
-def named_view(personas: "Personas | Fitted", view: Hashable) -> Figure:
+def named_view(personas: Personas | Fitted, view: Hashable) -> Figure:
     """Draw the plot that ``view`` names."""
     check_choice("view", view or "profiles", ("profiles", "k"))
     if view == "k":
@@ -35,7 +37,7 @@ def named_view(personas: "Personas | Fitted", view: Hashable) -> Figure:
     return profiles(personas)
 
 
-def profiles(personas: "Personas | Fitted") -> Figure:
+def profiles(personas: Personas | Fitted) -> Figure:
     """Draw each persona's typical values, colored by how far the persona lies above or below the rest."""
     fitted = fitted_of(personas)
     attributes = _most_distinctive_attributes(fitted)
@@ -53,9 +55,8 @@ def profiles(personas: "Personas | Fitted") -> Figure:
     return with_plain_text(figure)
 
 
-def sizes(fitted: "Fitted") -> Figure:
+def sizes(fitted: Fitted) -> Figure:
     """Draw each persona's share of the customers, beside any share of the spend and any share at the fit."""
-    from segflow.personas.result import SHARE_AT_FIT, SPEND_SHARE  # it imports scikit-learn
 
     series = {
         "share": ("of customers", BLUE),
@@ -77,12 +78,12 @@ def sizes(fitted: "Fitted") -> Figure:
     return with_plain_text(figure)
 
 
-def _wrapped_names(fitted: "Fitted") -> list[str]:
+def _wrapped_names(fitted: Fitted) -> list[str]:
     names = [printable(f"{number}: {name}") for number, name in fitted.profiles["name"].items()]
     return [textwrap.fill(name, _NAME_WIDTH, max_lines=3) for name in names]
 
 
-def _heading(name: Hashable, shares: list[str], fitted: "Fitted") -> str:
+def _heading(name: Hashable, shares: list[str], fitted: Fitted) -> str:
     if name in shares:
         return str(name).removeprefix(SHARE_PREFIX)
     return _PLAIN_NAMES.get(name, str(name)) if is_customer_table(fitted.profiles.columns) else str(name)
@@ -92,7 +93,7 @@ def _share_text(share: float) -> str:
     return "" if np.isnan(share) else percent(share)
 
 
-def choice_of_k(personas: "Personas | Fitted") -> Figure:
+def choice_of_k(personas: Personas | Fitted) -> Figure:
     """Draw the elbow curve and the stability for each number of personas, with a band at the chosen number."""
     fitted = fitted_of(personas)
     scores = fitted.scores
@@ -116,9 +117,8 @@ def choice_of_k(personas: "Personas | Fitted") -> Figure:
     return with_plain_text(figure)
 
 
-def _most_distinctive_attributes(fitted: "Fitted") -> list[Hashable]:
+def _most_distinctive_attributes(fitted: Fitted) -> list[Hashable]:
     """Return the attributes that have typical values, starting with the one on which a persona stands out most."""
-    from segflow.personas.result import OWN_COLUMNS  # it imports scikit-learn, which other plots do not need
 
     with_typical_values = fitted.profiles.columns[len(OWN_COLUMNS) :]
     largest_contrast = fitted.contrasts.abs().max()

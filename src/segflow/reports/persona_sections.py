@@ -1,7 +1,6 @@
 """What the report says about personas."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,16 +8,14 @@ from segflow.reports import persona_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
 from segflow.retail.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
 from segflow.support.display import number, percent
-
-if TYPE_CHECKING:
-    from segflow.personas.estimator import Personas
-    from segflow.personas.result import Fitted
+lazy from segflow.personas.estimator import Personas
+lazy from segflow.personas.result import SHARE_AT_FIT, SIZE_AT_FIT, SPEND_SHARE, Fitted  # it imports scikit-learn
 
 # Only this many personas are named under the verdict, to keep that box short. Every persona has a card below it.
 _MAX_FINDINGS = 6
 
 
-def personas(model: "Personas | Fitted") -> list[Section]:
+def personas(model: Personas | Fitted) -> list[Section]:
     """Describe personas, with a card for each."""
     fitted = persona_plots.fitted_of(model)
     profiles = fitted.profiles
@@ -46,7 +43,6 @@ def personas(model: "Personas | Fitted") -> list[Section]:
 
 
 def _size(profile: pd.Series) -> str:
-    from segflow.personas.result import SHARE_AT_FIT, SIZE_AT_FIT, SPEND_SHARE  # it imports scikit-learn
 
     words = f"{profile['size']:,} customers ({percent(profile['share'])})"
     if SPEND_SHARE in profile:

@@ -29,7 +29,7 @@ class Catalog:
     level: Hashable = None
 
     @classmethod
-    def from_table(cls, products: Any, sold: pd.Index, name: Hashable, level: Hashable) -> "Catalog":
+    def from_table(cls, products: Any, sold: pd.Index, name: Hashable, level: Hashable) -> Catalog:
         """Take the catalog from a table. Its column of codes is the one that holds most of the codes ``sold``."""
         check_in_memory(products, "products must be a table in memory. Pass it with .compute().")
         products = check_table("products", products)
@@ -55,7 +55,7 @@ class Catalog:
         first = by_code.first().astype(object).fillna("")
         return cls(codes.tolist(), first["name"].map(str).tolist(), first["group"].tolist(), level_column)
 
-    def updated(self, newer: "Catalog") -> "Catalog":
+    def updated(self, newer: Catalog) -> Catalog:
         """Add the products of a newer catalog. Where both list a code, the newer one holds."""
         rows = {
             spell(code): (code, name, group)

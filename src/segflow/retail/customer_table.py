@@ -171,7 +171,7 @@ def _day_of(as_of: Any) -> float:
     """Return the caller's date in whole days since 1970. A number is refused, because its unit is unknown."""
     try:
         moment = None if isinstance(as_of, int | float) else pd.to_datetime(as_of, format="ISO8601")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         moment = None
     if not isinstance(moment, pd.Timestamp):
         raise InputError(f"as_of must be a date, such as '2024-12-31', not {as_of!r}.")

@@ -17,7 +17,7 @@ from segflow.support.partitions import each_part, is_dask
 class ItemNames(dict[str, str]):
     """The name of each item, by its code as text. Tables carry it in ``attrs["names"]``, and it is never changed."""
 
-    def __deepcopy__(self, memo: Any) -> "ItemNames":
+    def __deepcopy__(self, memo: Any) -> ItemNames:
         return self  # pandas copies attrs in every operation, even for each row of iterrows
 
     def name(self, item: Hashable) -> str | None:

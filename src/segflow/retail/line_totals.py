@@ -31,7 +31,7 @@ class LineTotals:
     visits: pd.DataFrame
     counts: Counter[str]
 
-    def __add__(self, other: "LineTotals") -> "LineTotals":
+    def __add__(self, other: LineTotals) -> LineTotals:
         spend = _stacked(self.spend, other.spend).groupby(["customer", "category"], sort=False, as_index=False).sum()
         counts = self.counts.copy()
         counts.update(other.counts)  # unlike +, this keeps negative sums

@@ -54,7 +54,7 @@ class Baskets:
         is_guest = known < 0
         return np.where(is_guest, known.max(initial=-1) + np.cumsum(is_guest), known).astype(np.int64)
 
-    def take(self, rows: np.ndarray) -> "Baskets":
+    def take(self, rows: np.ndarray) -> Baskets:
         """Return the baskets at some positions."""
         customers = None if self.customers is None else self.customers[rows]
         return replace(self, matrix=self.matrix[rows], names=self.names[rows], customers=customers)
@@ -193,7 +193,7 @@ def _rows_of_ones(cells: pd.Series) -> np.ndarray | None:
     """Return where a column holds 1, or None if it holds anything but 0, 1 and missing values."""
     try:
         values = cells.to_numpy(float, na_value=0)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     rows = np.flatnonzero(values)
     return rows if (values[rows] == 1).all() else None

@@ -31,7 +31,7 @@ class Recipe:
     days: int
 
     @classmethod
-    def of_table(cls, table: Any) -> "Recipe | None":
+    def of_table(cls, table: Any) -> Recipe | None:
         """Return the recipe that ``customer_table`` left on a table, if the table is still one of its kind."""
         stored = table.attrs.get("recipe") if isinstance(table, pd.DataFrame) else None
         return cls(**stored) if isinstance(stored, Mapping) and is_customer_table(table.columns) else None

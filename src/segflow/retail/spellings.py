@@ -22,12 +22,12 @@ class Names(NamedTuple):
     in_lines: list[str]
     in_catalog: list[str]
 
-    def differ_from(self, other: "Names") -> bool:
+    def differ_from(self, other: Names) -> bool:
         """Tell whether one source never gives either item the other's usual name. Sources word names differently."""
         named_by_both = [(mine, theirs) for mine, theirs in zip(self, other, strict=True) if mine and theirs]
         return any(mine[0] not in theirs and theirs[0] not in mine for mine, theirs in named_by_both)
 
-    def joined_with(self, other: "Names") -> "Names":
+    def joined_with(self, other: Names) -> Names:
         """Return the names of an item that has taken in another spelling."""
         return Names(self.in_lines + other.in_lines, self.in_catalog + other.in_catalog)
 

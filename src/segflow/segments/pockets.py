@@ -21,6 +21,7 @@ from segflow.support import partitions
 from segflow.support.display import View, percent
 from segflow.support.notes import notes_on
 from segflow.support.threads import LONG, each
+lazy from segflow.baskets import apriori  # it imports Numba
 
 COLUMNS = ("conditions", "query", "size", "rate", "rate_low", "base_rate")
 
@@ -141,7 +142,6 @@ class _Search:
 
     def distinct_pockets(self, top: int) -> Iterator[list[Condition]]:
         """Yield the best combination, take its rows away, and go on with those that remain."""
-        from segflow.baskets import apriori  # it imports Numba
 
         if not self._conditions:
             return

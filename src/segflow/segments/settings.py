@@ -105,5 +105,5 @@ def _edges_as_floats(edges: pd.Series) -> np.ndarray | None:
             return edges.to_numpy(float)
         timestamps = edges.map(lambda edge: pd.to_datetime(edge, format="ISO8601").tz_localize(None))
         return dates.days(dates.without_zone(timestamps))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

@@ -143,7 +143,7 @@ def _finite_value(expression: Any) -> float:
     """Evaluate an expression. Anything but a finite number is left to the compiler to accept or to refuse."""
     try:
         value = float(pyo.value(expression, exception=False))
-    except (ArithmeticError, TypeError, ValueError):
+    except ArithmeticError, TypeError, ValueError:
         raise _ShapeMayChange from None
     if not np.isfinite(value):
         raise _ShapeMayChange

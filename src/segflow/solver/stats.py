@@ -84,19 +84,19 @@ class Tracker:
         self.log: Callable[[str], None] = _print_log
         self.report: Callable[[Any], None] = _ignore
 
-    def without_reports(self) -> "Tracker":
+    def without_reports(self) -> Tracker:
         """Return a tracker with the same limits, for a solve whose solutions are of no use to the caller."""
         silent = copy.copy(self)
         silent.report = _ignore
         return silent
 
-    def without_listeners(self) -> "Tracker":
+    def without_listeners(self) -> Tracker:
         """Return a copy that can be sent to another process. The clock of the deadline is the same in all."""
         portable = self.without_reports()
         portable.log, portable.options = _print_log, replace(self.options, callback=None)
         return portable
 
-    def take_totals(self, other: "Tracker") -> None:
+    def take_totals(self, other: Tracker) -> None:
         """Go on from the totals of a copy."""
         vars(self).update(vars(other), options=self.options, log=self.log, report=self.report)
 

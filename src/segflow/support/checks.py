@@ -34,7 +34,7 @@ def _as_floats(values: Any) -> np.ndarray | None:
         raw = np.asarray(values)
         may_be_real = raw.dtype.kind in "biufO" and not np.ma.is_masked(values)
         return raw.astype(np.float64, copy=False) if may_be_real else None
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 

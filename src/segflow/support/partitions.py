@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import dask
 
 from segflow.errors import InputError
 
@@ -61,7 +62,6 @@ def map_partitions(table: Any, function: Callable[..., Any], *args: Any, **dask_
 
 
 def _tasks(table: Any, function: Callable[..., Any], extras: Sequence[Any] | None) -> list[Any]:
-    import dask
 
     # One key for the function and all that it holds, so that a cluster is sent it once.
     shared = dask.delayed(function, traverse=False)
@@ -75,7 +75,6 @@ def each_part(table: Any, function: Callable[..., Any], extras: Sequence[Any] | 
     """Return ``function(partition)`` for each partition, or ``function(partition, extra)``."""
     if not is_dask(table):
         return [function(table) if extras is None else function(table, extras[0])]
-    import dask
 
     return list(dask.compute(*_tasks(table, function, extras)))
 
@@ -93,7 +92,6 @@ def summed(table: Any, function: Callable[[pd.DataFrame], Any]) -> Any:
     """Add up ``function(partition)`` in a fixed tree, so that few results are held at once and rounding repeats."""
     if not is_dask(table):
         return function(table)
-    import dask
 
     level = _tasks(table, function, None)
     while len(level) > 1:

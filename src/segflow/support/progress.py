@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 
 @contextmanager
 def progress_bar(task: str, steps: int | None, shown: bool) -> Iterator[Callable[..., None]]:
@@ -10,8 +13,6 @@ def progress_bar(task: str, steps: int | None, shown: bool) -> Iterator[Callable
     if not shown:
         yield lambda done=1: None
         return
-    from rich import progress
-    from rich.console import Console
 
     parts = progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), progress.TimeElapsedColumn()
     with progress.Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:

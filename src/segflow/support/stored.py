@@ -5,12 +5,10 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from segflow.errors import InputError
 from segflow.support.files import writing
-
-Loaded = TypeVar("Loaded")
 
 # What parsing raises when the text is not JSON, or the JSON has another shape than the format's.
 _SIGNS_OF_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -35,7 +33,7 @@ class FileFormat:
         with writing(path) as stream:
             stream.write(json.dumps(document, allow_nan=False))
 
-    def load(self, file: Path, parse: Callable[[dict[str, Any], int], Loaded]) -> Loaded:
+    def load[Loaded](self, file: Path, parse: Callable[[dict[str, Any], int], Loaded]) -> Loaded:
         """Return ``parse(content, version)``, or say why the file cannot be read."""
         try:
             document = json.loads(file.read_bytes())

@@ -1,13 +1,8 @@
 """Spread work over a few threads, where NumPy, SciPy and Arrow release the interpreter."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 LONG = 50_000
 """Rows from which a thread for each column pays."""
@@ -21,21 +16,11 @@ def cores() -> int:
     return min(available or 1, _MOST_THREADS)
 
 
-def each(function: Callable[[Item], Result], items: Sequence[Item], *, threaded: bool = True) -> list[Result]:
+def each[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], *, threaded: bool = True
+) -> list[Result]:
     """Map in order. After an error or Ctrl-C, work that has not started is dropped."""
     if not threaded or len(items) < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, items))
-
-
-def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Map in order, and work on only a few items ahead of the one that is yielded."""
-    with ThreadPoolExecutor(cores()) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > cores():
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

@@ -30,12 +30,12 @@ class Prices:
     prints: np.ndarray
 
     @classmethod
-    def zero(cls, n_coupons: int) -> "Prices":
+    def zero(cls, n_coupons: int) -> Prices:
         """Return the prices at which the budget and the print limits are ignored."""
         return cls(budget=0.0, prints=np.zeros(n_coupons))
 
     @classmethod
-    def unknown(cls, limits: Limits) -> "Prices":
+    def unknown(cls, limits: Limits) -> Prices:
         """Return NaN for each limit that is set. Where there is no limit, the price is known to be zero."""
         return cls(np.nan if limits.budget < np.inf else 0.0, np.where(limits.prints < np.inf, np.nan, 0.0))
 

@@ -85,7 +85,7 @@ class AllocationProblem:
             budget=self.limits.budget - float(self.cost[plan].sum()),
         )
 
-    def subproblem(self, free: np.ndarray, limits: Limits) -> "AllocationProblem":
+    def subproblem(self, free: np.ndarray, limits: Limits) -> AllocationProblem:
         """Return the problem of the ``free`` candidates alone, under the given limits.
 
         Receipts without a free candidate are dropped. Coupons keep their positions, so that their prices carry over.
@@ -95,7 +95,7 @@ class AllocationProblem:
         limits = replace(limits, slots=limits.slots[kept_receipts], budget=max(limits.budget, 0.0))
         return AllocationProblem(receipt, self.coupon[free], self.value[free], self.cost[free], limits)
 
-    def sample(self, size: int) -> "AllocationProblem":
+    def sample(self, size: int) -> AllocationProblem:
         """Return evenly spaced receipts with at most about ``size`` candidates, under their share of the limits."""
         step = self.n_candidates // size + 1
         limits = replace(self.limits, prints=self.limits.prints / step, budget=self.limits.budget / step)

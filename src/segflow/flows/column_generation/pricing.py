@@ -28,7 +28,7 @@ class LagrangianCosts:
     side_duals: np.ndarray | None = None
     uses_costs: bool = True
 
-    def part(self, rows: np.ndarray, columns: np.ndarray) -> "LagrangianCosts":
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> LagrangianCosts:
         """Keep some sources and targets, for one pass over their arcs."""
         return replace(self, costs=self.costs.part(rows, columns), side=self.side and self.side.subset(rows, columns))
 

@@ -8,6 +8,7 @@ from segflow.flows.problem.costs import PointCosts, SparseCosts
 from segflow.flows.problem.definition import Answer, Problem
 from segflow.models.inputs import MAX_ARCS
 from segflow.solver.stats import Tracker
+lazy from segflow.flows.column_generation import aggregation  # it imports Numba, which small problems do without
 
 MAX_PAIRS = 10**10
 """Most sources times targets that column generation prices."""
@@ -64,6 +65,5 @@ def solve_on_arcs(problem: Problem, formulation: str, tracker: Tracker) -> Answe
     """Solve by a formulation that takes any costs."""
     if formulation in ON_ALL_ARCS:
         return checked(problem, dense.solve(problem, tracker, builds_model=formulation == "transportation"))
-    from segflow.flows.column_generation import aggregation  # it imports Numba, which small problems do without
 
     return checked(problem, aggregation.solve(problem, tracker))

@@ -15,6 +15,7 @@ from segflow.solver.lp.certificate import Optimum
 from segflow.solver.lp.refinement import RefiningSolver
 from segflow.solver.options import NETWORK_TUNING
 from segflow.solver.stats import Tracker
+lazy from segflow.flows.column_generation.phase_one import feasible_arcs  # it imports Numba
 
 
 def solve(problem: Problem, tracker: Tracker, *, builds_model: bool) -> Answer:
@@ -57,7 +58,6 @@ def _by_whole_model(problem: Problem, arcs: Arcs, tracker: Tracker) -> tuple[Opt
 def _explain(problem: Problem, arcs: Arcs, tracker: Tracker) -> SolverError:
     if problem.side is None:
         return explain_transport(problem, arcs, tracker)
-    from segflow.flows.column_generation.phase_one import feasible_arcs  # it imports Numba
 
     feasible_arcs(problem, arcs, tracker)  # raises the error that names the conflict
     return SolverError("The side constraints can hold only to within rounding. Relax their bounds a little.")

@@ -33,7 +33,7 @@ class Lattice:
     axes: list[np.ndarray]
 
     @classmethod
-    def under(cls, costs: PointCosts) -> "Lattice | None":
+    def under(cls, costs: PointCosts) -> Lattice | None:
         """Return the grid on which paths between neighbors are as long as the metric says, if there is one."""
         if not costs.is_cityblock():
             return None

@@ -13,6 +13,7 @@ from segflow.flows.problem.costs import Costs, PointCosts
 from segflow.flows.problem.definition import Problem
 from segflow.models.min_cost_flow import neighbor_arcs
 from segflow.solver.stats import Tracker
+lazy from segflow.flows.column_generation.pairs import pair_distances  # it imports Numba
 
 _FEW_PAIRS = 100  # of small problems, which are solved one by one before Numba could be imported
 _MOST_BATCH_BINS = 256  # beyond this, each pair needs a warm start of its own
@@ -43,8 +44,6 @@ def pair_solver(costs: Costs, histograms: np.ndarray, pairs: int, tracker: Track
     # A missing arc may make a pair infeasible, which a batch could not pin on that pair.
     is_quick = pairs <= _FEW_PAIRS and not costs.has_more_arcs(FEW_ARCS)
     if not is_quick and bins <= _MOST_BATCH_BINS and np.isfinite(cost := costs.dense()).all():
-        from segflow.flows.column_generation.pairs import pair_distances  # it imports Numba
-
         solve = partial(_in_blocks, partial(pair_distances, cost), costs, tracker)
         return PairSolver(solve, histograms, max(_BLOCK_BINS // bins, 1))
     return PairSolver(partial(_one_by_one, costs, tracker), histograms, 1)
@@ -71,7 +70,7 @@ def _in_blocks(
 
 def _one_by_one(costs: Costs, tracker: Tracker, supply: np.ndarray, demand: np.ndarray) -> np.ndarray:
     distances = []
-    for problem in map(partial(Problem, costs=costs), supply, demand):
+    for problem in map(partial(Problem, costs=costs), supply, demand, strict=False):
         answer = solve_on_arcs(problem, choose_arc_formulation(problem, "auto"), tracker)
         if answer.limit is not None:
             raise answer.limit

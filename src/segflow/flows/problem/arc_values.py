@@ -39,14 +39,14 @@ class SparseValues:
     @classmethod
     def of(
         cls, shape: tuple[int, int], tail: np.ndarray, head: np.ndarray, values: np.ndarray, default: float
-    ) -> "SparseValues":
+    ) -> SparseValues:
         """Sort the pairs, and drop those that have the default."""
         order = np.lexsort((head, tail))
         order = order[values[order] != default]
         return cls(shape, tail[order].astype(np.intp), head[order].astype(np.intp), values[order], default)
 
     @classmethod
-    def constant(cls, shape: tuple[int, int], value: float) -> "SparseValues":
+    def constant(cls, shape: tuple[int, int], value: float) -> SparseValues:
         """Give every pair the same value."""
         return cls(shape, np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0), value)
 

@@ -10,6 +10,7 @@ from segflow.flows.problem.arc_values import SparseValues
 from segflow.flows.problem.metrics import Metric, NamedMetric, metric_for
 from segflow.models.arcs import Arcs
 from segflow.models.inputs import MAX_ARCS, arcs_of_matrix
+lazy from segflow.flows.problem.distance_kernel import distances  # it imports Numba, which small problems do without
 
 _LANDMARKS = 4  # nodes whose costs serve as the coordinates of the other side of a matrix
 _READ_AT_ONCE = 2**17  # entries of a matrix
@@ -22,7 +23,7 @@ class MatrixCosts:
     matrix: np.ndarray
     known_arcs: int = 0  # it has at least this many
 
-    def detached(self) -> "MatrixCosts":
+    def detached(self) -> MatrixCosts:
         """Return costs that a result may keep, whatever the caller does to the array later.
 
         A result reads them only to build the whole model. If that is past the size limit, a copy would be wasted.
@@ -35,13 +36,13 @@ class MatrixCosts:
     def shape(self) -> tuple[int, ...]:
         return self.matrix.shape
 
-    def subset(self, rows: np.ndarray, columns: np.ndarray) -> "MatrixCosts":
+    def subset(self, rows: np.ndarray, columns: np.ndarray) -> MatrixCosts:
         part, step = np.empty((len(rows), len(columns))), max(_READ_AT_ONCE // self.shape[1], 1)
         for start in range(0, len(rows), step):  # several times as fast as indexing by both at once
             part[start : start + step] = self.block(rows[start : start + step]).take(columns, axis=1)
         return MatrixCosts(part)
 
-    def part(self, rows: np.ndarray, columns: np.ndarray) -> "MatrixPart":
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> MatrixPart:
         """Keep some sources and targets without a copy, for a single pass over their arcs."""
         return MatrixPart(self.matrix, rows, columns)
 
@@ -112,7 +113,7 @@ class PointCosts:
     metric: Metric
 
     @classmethod
-    def between(cls, a: np.ndarray, b: np.ndarray, metric: Any, power: float = 1.0) -> "PointCosts":
+    def between(cls, a: np.ndarray, b: np.ndarray, metric: Any, power: float = 1.0) -> PointCosts:
         """Check the metric, and copy the points."""
         return cls(np.array(a, order="C"), np.array(b, order="C"), metric_for(a, b, metric, power))
 
@@ -124,7 +125,7 @@ class PointCosts:
     def _b_by_dimension(self) -> np.ndarray:
         return np.ascontiguousarray(self.b.T)
 
-    def subset(self, rows: np.ndarray, columns: np.ndarray) -> "PointCosts":
+    def subset(self, rows: np.ndarray, columns: np.ndarray) -> PointCosts:
         return replace(self, a=self.a[rows], b=self.b[columns])
 
     part = subset
@@ -134,7 +135,6 @@ class PointCosts:
         norm = self.metric.norm if isinstance(self.metric, NamedMetric) else None
         if norm is None:
             return self.metric(self.a[rows], self.b)
-        from segflow.flows.problem.distance_kernel import distances  # it imports Numba, which small problems do without
 
         block = np.empty((len(rows), len(self.b)))
         distances(self.a[rows], self._b_by_dimension, norm.squares, norm.takes_root, block)

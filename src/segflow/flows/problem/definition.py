@@ -34,7 +34,7 @@ class Problem:
     balance: str = "exact"
     lower: SparseValues | None = None  # of the arcs that have a positive one
     side: SideConstraints | None = None
-    earlier: "Earlier | None" = None
+    earlier: Earlier | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

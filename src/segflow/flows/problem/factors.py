@@ -17,7 +17,7 @@ class Factors:
     nonzeros: sparse.csc_array  # the same table
 
     @classmethod
-    def of(cls, factors_in: Callable[[int], np.ndarray], constraints: int, nodes: int) -> "Factors":
+    def of(cls, factors_in: Callable[[int], np.ndarray], constraints: int, nodes: int) -> Factors:
         """Read each constraint's factors twice, and never hold them all."""
         class_of = np.zeros(nodes, np.intp)
         for constraint in range(constraints):
@@ -26,7 +26,7 @@ class Factors:
         table = np.array([factors_in(constraint)[representatives] for constraint in range(constraints)])
         return cls(class_of, table, sparse.csc_array(table))
 
-    def __getitem__(self, nodes: np.ndarray) -> "Factors":
+    def __getitem__(self, nodes: np.ndarray) -> Factors:
         return replace(self, class_of=self.class_of[nodes])
 
     def totals(self, amounts: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ class Network:
     table: pd.DataFrame
 
     @classmethod
-    def of(cls, arcs: Any, supply: Any, balance: str) -> "Network":
+    def of(cls, arcs: Any, supply: Any, balance: str) -> Network:
         """Check the input, and number the nodes. Nothing shares memory with the caller's arrays."""
         table, by_node = _existing_arcs(arcs), _supply_by_node(supply)
         mentions = [np.asarray(nodes, object) for nodes in (table["source"], table["target"], by_node.index)]
@@ -73,7 +73,7 @@ def with_columns_named(arcs: Any, names: dict[str, Hashable]) -> Any:
         columns = {
             role: arcs[name] if name in arcs else arcs.index.get_level_values(name) for role, name in named.items()
         }
-    except (KeyError, IndexError):
+    except KeyError, IndexError:
         raise InputError(f"arcs lacks one of {listing(named.values())}, as a column and in its index.") from None
     return arcs.drop(columns=list(named.values()), errors="ignore").assign(**columns)
 
@@ -118,7 +118,7 @@ def _existing_arcs(arcs: Any) -> pd.DataFrame:
 def _supply_by_node(supply: Any) -> pd.Series:
     try:
         by_node = pd.Series(supply, dtype=object)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("supply must map each node to its amount, negative for a demand.") from None
     by_node = by_node.set_axis(by_node.index.to_flat_index())
     if not by_node.index.is_unique or by_node.index.hasnans:

@@ -91,7 +91,7 @@ class SideConstraints:
     target_positions: np.ndarray
 
     @classmethod
-    def of(cls, constraints: Any, nodes: Nodes) -> "SideConstraints | None":
+    def of(cls, constraints: Any, nodes: Nodes) -> SideConstraints | None:
         """Check the caller's constraints, and copy their arrays. Without any, return None."""
         listed = _as_list(constraints)
         if not listed:
@@ -121,7 +121,7 @@ class SideConstraints:
         """Tell which constraints can bind."""
         return np.isfinite(self.at_least) | np.isfinite(self.at_most)
 
-    def subset(self, rows: np.ndarray, columns: np.ndarray) -> "SideConstraints":
+    def subset(self, rows: np.ndarray, columns: np.ndarray) -> SideConstraints:
         """Keep some sources and targets."""
         return replace(
             self,

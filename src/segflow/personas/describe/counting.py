@@ -25,7 +25,7 @@ class Totals:
     inertia: float
     labels: np.ndarray | None = None  # each row's persona, which is not kept for a Dask DataFrame
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         return Totals(self.counts + other.counts, self.inertia + other.inertia)
 
 

@@ -45,7 +45,7 @@ class Candidates:
         self.one_cluster = Clustering.around(mean[None], points.coordinates, points.weights)
         self._fitted: dict[int, Candidate] = {}
 
-    def __getitem__(self, k: int) -> "Candidate":
+    def __getitem__(self, k: int) -> Candidate:
         self.fit(k)
         return self._fitted[k]
 

@@ -50,7 +50,7 @@ class KOptions:
     may_grow: bool = False
 
     @classmethod
-    def checked(cls, k: Any, k_range: Any) -> "KOptions":
+    def checked(cls, k: Any, k_range: Any) -> KOptions:
         """Check the estimator's ``k`` and ``k_range``."""
         if isinstance(k, str):
             check_choice("k, unless it is a number,", k, RULES)

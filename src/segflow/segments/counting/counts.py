@@ -56,7 +56,7 @@ class Attribute:
     @classmethod
     def of(
         cls, column: Column, values: Values, bins: int | np.ndarray = DEFAULT_BINS, max_cells: int = MAX_CELLS
-    ) -> "Attribute":
+    ) -> Attribute:
         """Choose the cells. ``bins`` is a number of quantile bins, or the user's edges."""
         if column.kind == "ordered":
             if isinstance(bins, np.ndarray):
@@ -91,7 +91,7 @@ class LevelAxis(Attribute):
     levels: Column | None = None  # reads the cells as levels
 
     @classmethod
-    def of_levels(cls, column: Column, values: Levels) -> "LevelAxis":
+    def of_levels(cls, column: Column, values: Levels) -> LevelAxis:
         commonest = np.sort(np.argsort(-values.counts, kind="stable")[:_MAX_LEVELS_ON_JOINT_AXIS])
         steps = [*values.names.take(commonest).to_pylist(), OTHER, MISSING]
         return cls(replace(column, steps=steps), np.arange(1.0, len(steps)), levels=column)
@@ -120,7 +120,7 @@ class JointTally:
     x: Tally
     y: Tally
 
-    def __add__(self, other: "JointTally") -> "JointTally":
+    def __add__(self, other: JointTally) -> JointTally:
         return JointTally(self.grid + other.grid, self.x + other.x, self.y + other.y)
 
 
@@ -185,17 +185,17 @@ class Counts:
     notes: list[str] = field(default_factory=list)
     sample: RowSample | None = None
 
-    def without_tallies(self) -> "Counts":
+    def without_tallies(self) -> Counts:
         """Return only the decisions on kinds and cells, which are small enough to send to every partition."""
         return replace(self, tallies=[], joint_tallies=[], sample=None)
 
-    def recount(self, get_column: GetColumn, rows: Rows) -> "Counts":
+    def recount(self, get_column: GetColumn, rows: Rows) -> Counts:
         """Count other rows in the same cells."""
         tallies = [attribute.count(attribute.read(get_column), rows) for attribute in self.attributes]
         joint_tallies = [joint.count(get_column, rows) for joint in self.joints]
         return replace(self, sizes=sizes_of(rows), tallies=tallies, joint_tallies=joint_tallies)
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         tallies = [ours + theirs for ours, theirs in zip(self.tallies, other.tallies, strict=True)]
         joint_tallies = [ours + theirs for ours, theirs in zip(self.joint_tallies, other.joint_tallies, strict=True)]
         return replace(self, sizes=self.sizes + other.sizes, tallies=tallies, joint_tallies=joint_tallies)

@@ -75,7 +75,7 @@ class Groups:
     keys: list[str]
 
     @classmethod
-    def of(cls, by: Hashable, column: pd.Series) -> "Groups":
+    def of(cls, by: Hashable, column: pd.Series) -> Groups:
         """Find the groups, sorted, with spellings merged."""
         levels = Levels.of(Text.of(column))
         count = len(levels.names)

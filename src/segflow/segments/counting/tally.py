@@ -37,7 +37,7 @@ class Rows:
     layers: np.ndarray | None
 
     @classmethod
-    def of(cls, group: np.ndarray, groups: int, weights: np.ndarray | None, people: np.ndarray | None = None) -> "Rows":
+    def of(cls, group: np.ndarray, groups: int, weights: np.ndarray | None, people: np.ndarray | None = None) -> Rows:
         """Sort rows by group, leaving out those in group -1 and those that weigh nothing.
 
         ``people`` says how many customers each row stands for.
@@ -90,12 +90,12 @@ class Tally:
     moments: np.ndarray | None = None
     levels: pd.Series | None = None
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         if self.levels is not None:
             return self._add_levels(other)
         return self._add_numbers(other)
 
-    def _add_levels(self, other: "Tally") -> "Tally":
+    def _add_levels(self, other: Tally) -> Tally:
         """Add tallies of categories, each of which may have met levels that the other has not."""
         assert self.levels is not None
         levels = self.levels.combine_first(other.levels).sort_index()
@@ -108,7 +108,7 @@ class Tally:
             counts[..., np.append(level_cells, -1)] += tally.counts  # missing values stay in the last cell
         return Tally(counts, levels=levels)
 
-    def _add_numbers(self, other: "Tally") -> "Tally":
+    def _add_numbers(self, other: Tally) -> Tally:
         """Add tallies of numbers, which have the same cells."""
         return Tally(
             counts=self.counts + other.counts,

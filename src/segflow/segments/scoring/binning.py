@@ -110,7 +110,7 @@ class _BinContents:
     @classmethod
     def of(
         cls, tally: Tally, sides: Sides, counts: np.ndarray, starts: np.ndarray, is_occupied: np.ndarray
-    ) -> "_BinContents":
+    ) -> _BinContents:
         assert tally.sums is not None and tally.low is not None and tally.high is not None  # noqa: PT018
         # A tally ends with the cell of missing values, and its extremes cover groups that may be on neither side.
         cell_low = np.where(is_occupied, tally.low[:-1], np.inf)

@@ -152,7 +152,7 @@ class Profile:
         """The rows of both sides in each bin."""
         return self.counts[ROWS].sum(axis=0)
 
-    def point_mass(self, scale: str) -> "Profile | None":
+    def point_mass(self, scale: str) -> Profile | None:
         """Return the categorical profile "has that value or not", where one value holds over half of the rows.
 
         Such a value, like a spend of zero, takes up most of the percentile scale and would hide a change in the rest.

@@ -13,12 +13,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum, auto
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from segflow.errors import SegflowError, SolverError
 from segflow.solver.stats import Tracker
-
-Result = TypeVar("Result")
 
 _START = b"segflow worker\n"  # what comes before this line is whatever Python printed as it started
 _POLL_SECONDS = 0.05
@@ -33,7 +31,7 @@ class _Message(Enum):
     LOST = auto()
 
 
-def run_in_worker(task: Callable[[Tracker], Result], tracker: Tracker) -> Result:
+def run_in_worker[Result](task: Callable[[Tracker], Result], tracker: Tracker) -> Result:
     """Return ``task(tracker)`` from a new process. Its log and its reports reach ``tracker`` as they come."""
     command = [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()"]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
@@ -71,7 +69,7 @@ def serve() -> None:
     _send(channel, kind, (value, tracker.without_listeners()))
 
 
-def _relay(process: Any, request: bytes, messages: "queue.SimpleQueue[tuple[_Message, Any]]") -> None:
+def _relay(process: Any, request: bytes, messages: queue.SimpleQueue[tuple[_Message, Any]]) -> None:
     try:
         process.stdin.write(request)
         process.stdin.flush()
@@ -80,11 +78,11 @@ def _relay(process: Any, request: bytes, messages: "queue.SimpleQueue[tuple[_Mes
                 break
         while True:
             messages.put(pickle.load(process.stdout))
-    except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+    except OSError, EOFError, ValueError, pickle.UnpicklingError:
         messages.put((_Message.LOST, None))
 
 
-def _await_result(messages: "queue.SimpleQueue[tuple[_Message, Any]]", tracker: Tracker) -> Any:
+def _await_result(messages: queue.SimpleQueue[tuple[_Message, Any]], tracker: Tracker) -> Any:
     while True:
         try:
             kind, content = messages.get(timeout=_POLL_SECONDS)

@@ -108,7 +108,7 @@ class HighsWrapper:
         basis.alien = False
         _accept(self.native.setBasis(basis))
 
-    def start_from(self, other: "HighsWrapper") -> None:
+    def start_from(self, other: HighsWrapper) -> None:
         """Take over the last basis of another instance, if its program has the same shape."""
         basis = other.native.getBasis()
         shapes = [(native.getNumRow(), native.getNumCol()) for native in (self.native, other.native)]

@@ -90,7 +90,7 @@ class _Scales:
     gross_objective: float  # the objective without cancellation between its terms
 
     @classmethod
-    def of(cls, program: LinearProgram, x: np.ndarray) -> "_Scales":
+    def of(cls, program: LinearProgram, x: np.ndarray) -> _Scales:
         cost_sizes, amounts = np.abs(program.cost), np.abs(x)
         largest = float(cost_sizes.max(initial=0))
         smallest = float(cost_sizes.min(initial=largest, where=cost_sizes > 0))
@@ -114,7 +114,7 @@ class ShiftedCosts:
     trailing: np.ndarray
 
     @classmethod
-    def under(cls, program: LinearProgram, duals: np.ndarray) -> "ShiftedCosts":
+    def under(cls, program: LinearProgram, duals: np.ndarray) -> ShiftedCosts:
         """Compute ``cost - matrix.T @ duals``."""
         if not duals.any():
             return cls(duals, program.cost, np.zeros(program.column_count))

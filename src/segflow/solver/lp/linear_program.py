@@ -50,7 +50,7 @@ class LinearProgram:
         """Which rows are equalities."""
         return self.row_lower == self.row_upper
 
-    def scaled(self, row_scale: np.ndarray, column_scale: np.ndarray) -> "LinearProgram":
+    def scaled(self, row_scale: np.ndarray, column_scale: np.ndarray) -> LinearProgram:
         """Multiply each row by ``row_scale``, and measure each variable in units of ``column_scale``."""
         if (row_scale == 1).all() and (column_scale == 1).all():
             return self
@@ -65,7 +65,7 @@ class LinearProgram:
             upper=self.upper / column_scale,
         )
 
-    def with_columns(self, columns: Columns) -> "LinearProgram":
+    def with_columns(self, columns: Columns) -> LinearProgram:
         """Append variables."""
         return replace(
             self,

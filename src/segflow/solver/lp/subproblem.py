@@ -32,14 +32,14 @@ class PrimalShift:
     row_magnitude: np.ndarray
 
     @classmethod
-    def none(cls, program: LinearProgram) -> "PrimalShift":
+    def none(cls, program: LinearProgram) -> PrimalShift:
         """Show HiGHS the whole program."""
         forced_activity = np.clip(0, program.row_lower, program.row_upper)
         scale = scaling.amount_scale(program)
         return cls(None, scale, program.row_lower, program.row_upper, 2 * np.abs(forced_activity))
 
     @classmethod
-    def to_repair(cls, x: np.ndarray, rows: RowResiduals) -> "PrimalShift":
+    def to_repair(cls, x: np.ndarray, rows: RowResiduals) -> PrimalShift:
         """Ask for the step from ``x`` that repairs the violated rows, and leaves the others as they are."""
         excused_residual = np.where(rows.violation > 0, 0, np.clip(0, rows.to_lower, rows.to_upper))
         scale = scaling.scale_factor(float(rows.violation.sum()), _MAGNIFIED_VIOLATION)
@@ -78,7 +78,7 @@ class DualShift:
     pinned: np.ndarray
 
     @classmethod
-    def starting_from(cls, program: LinearProgram, duals: np.ndarray | None = None) -> "DualShift":
+    def starting_from(cls, program: LinearProgram, duals: np.ndarray | None = None) -> DualShift:
         """Shift by a guess at the duals of the equality rows, or not at all."""
         not_pinned = np.zeros(program.row_count)
         if duals is None:
@@ -87,7 +87,7 @@ class DualShift:
         return cls(shifted, scaling.reduced_cost_scale(shifted.leading, program.cost), not_pinned)
 
     @classmethod
-    def to_repair(cls, program: LinearProgram, duals: np.ndarray, verdict: Verdict) -> "DualShift":
+    def to_repair(cls, program: LinearProgram, duals: np.ndarray, verdict: Verdict) -> DualShift:
         """Shift by duals that are nearly right, and magnify the reduced costs that are still wrong."""
         rows = verdict.rows
         scale = scaling.scale_factor(verdict.worst_dual_violation, _MAGNIFIED_DUAL_VIOLATION)
@@ -97,7 +97,7 @@ class DualShift:
         shift = np.where(program.is_equality | is_pinned, duals, 0)
         return cls(ShiftedCosts.under(program, shift), scale, np.where(is_pinned, np.sign(duals), 0))
 
-    def extended_to(self, program: LinearProgram) -> "DualShift":
+    def extended_to(self, program: LinearProgram) -> DualShift:
         """Apply the same shift to a program that has more columns."""
         return replace(self, shifted=ShiftedCosts.under(program, self.shifted.duals))
 

@@ -116,7 +116,7 @@ class Mip:
                 Mip(without_costs, self.integer, 0.0)._search(tracker.without_reports())
             raise
 
-    def _search_node(self, node: LinearProgram, sizes: np.ndarray, tracker: Tracker, report: "partial[None]") -> Search:
+    def _search_node(self, node: LinearProgram, sizes: np.ndarray, tracker: Tracker, report: partial[None]) -> Search:
         """Return HiGHS's optimum of a node, which has no point if the node is infeasible."""
         try:
             search = branch_and_bound(node, self.integer, sizes, tracker, offset=self.offset, on_improvement=report)

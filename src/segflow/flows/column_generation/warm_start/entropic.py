@@ -34,7 +34,7 @@ class _Capacities:
         pairs = self.source_sizes[tail] * self.target_sizes[head]
         return self.of_pairs[self.sources[tail], self.targets[head]] * pairs / self.unit
 
-    def coarsened(self, sources: Clusters, targets: Clusters) -> "_Capacities":
+    def coarsened(self, sources: Clusters, targets: Clusters) -> _Capacities:
         return replace(
             self,
             sources=self.sources[sources.centers],
@@ -59,7 +59,7 @@ class EntropicProblem:
     capacities: _Capacities | None
 
     @classmethod
-    def of(cls, problem: Problem) -> "EntropicProblem":
+    def of(cls, problem: Problem) -> EntropicProblem:
         """Scale the amounts and the bounds to a total flow of 1."""
         unit, (n, m) = problem.total_flow, problem.shape
         a, b = problem.supply / unit, problem.demand / unit
@@ -89,7 +89,7 @@ class EntropicProblem:
         """What each node sends less what it receives."""
         return np.concatenate([self.a, -self.b])
 
-    def coarsened(self, sources: Clusters, targets: Clusters) -> "EntropicProblem":
+    def coarsened(self, sources: Clusters, targets: Clusters) -> EntropicProblem:
         """Put the amounts of each cluster at its center."""
         (n, m), (of_source, of_target) = self.shape, self.coarse_nodes(sources, targets)
         return EntropicProblem(

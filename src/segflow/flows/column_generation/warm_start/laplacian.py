@@ -34,7 +34,7 @@ class Cholesky(NamedTuple):
         weights: np.ndarray,
         in_tree: np.ndarray,
         diagonal: np.ndarray,
-    ) -> "Cholesky":
+    ) -> Cholesky:
         """Factor the Laplacian of some weighted edges, plus a positive diagonal.
 
         The work follows the nodes and not the edges: beside a spanning tree, only a sample of the light edges is used.

@@ -40,12 +40,12 @@ class WarmStart:
     guide: np.ndarray | None = None
     is_vertex: bool = False  # the flows are those of a basis
 
-    def __getitem__(self, which: np.ndarray) -> "WarmStart":
+    def __getitem__(self, which: np.ndarray) -> WarmStart:
         guide = None if self.guide is None else self.guide[which]
         return replace(self, arcs=self.arcs[which], flows=self.flows[which], guide=guide)
 
     @classmethod
-    def cold(cls) -> "WarmStart":
+    def cold(cls) -> WarmStart:
         """Guess nothing."""
         no_nodes = np.zeros(0, np.intp)
         return cls(Arcs(no_nodes, no_nodes, np.zeros(0)), np.zeros(0))
