@@ -48,7 +48,7 @@ class Campaign:
     rules: pd.DataFrame
     backtest: pd.DataFrame | None
     coupons: pd.DataFrame
-    allocation: "Allocation | None"  # noqa: UP037 - a dataclass would evaluate the name, and so import Pyomo
+    allocation: "None | Allocation"  # noqa: UP037, RUF036 - a dataclass looks the first name up, which imports Pyomo
     mining: MiningSettings
     notes: list[str]
 
