@@ -123,6 +123,7 @@ ARGUMENTS: dict[str, Callable[[int], Any]] = {
     "compare_solvers": lambda size: [sf.emd, *_clouds(size)[:, : _side(size) // 6]],
     "coupon_candidates": _rules_lines_and_offers,
     "customer_table": lambda size: [lines(size)],
+    "effect": lambda size: [customers(size), "churned", "visits"],
     "emd": _clouds,
     "emd_1d": lambda size: _random().gamma(2, size=(2, size)),
     "emd_matrix": lambda size: [_random().random((_side(size) // 6, 12)), np.arange(12)],

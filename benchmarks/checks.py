@@ -186,6 +186,11 @@ def match(found, a, b, on):
         assert abs(difference) <= 0.0201 * np.sqrt((a[name].var() + b[name].var()) / 2)
 
 
+def effect(result, table, treatment, outcome):
+    means = table.groupby(treatment)[outcome].mean()
+    assert result.difference == pytest.approx(means["yes"] - means["no"])
+
+
 def pockets(found, table, by, group):
     assert len(found) or len(table) < 1000
     for row in found.itertuples():

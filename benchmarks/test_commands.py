@@ -72,6 +72,14 @@ def test_compare_command(case, size):
 
 
 @both_sizes
+def test_effect_command(case, size):
+    customers = calls.customers(size)
+    printed = time_on_file(case, "effect customers.csv --treatment churned --outcome visits", customers)
+    means = customers.groupby("churned")["visits"].mean()
+    assert f"lowered visits by {means['no'] - means['yes']:.3g} a row" in printed
+
+
+@both_sizes
 def test_personas_command(case, size):
     printed = time_on_file(case, "personas customers.csv", calls.customers(size))
     assert_personas_found(printed, calls.planted_personas(size))

@@ -86,7 +86,7 @@ def test_the_demo_shows_the_three_jobs_and_writes_their_report(run, tmp_path):
     status, out, _ = run("demo")
     assert status == 0
     assert all(words in out for words in ("very different", "4 personas, natural", "of a budget of 200.00"))
-    assert (tmp_path / "segflow-demo.html").read_text(encoding="utf-8").count("<section>") == 5
+    assert (tmp_path / "segflow-demo.html").read_text(encoding="utf-8").count("<section>") == 7
 
 
 def test_coupons_by_rule_and_under_a_budget(run, tmp_path):
@@ -137,7 +137,8 @@ def test_personas_are_written_saved_and_loaded(run):
     stayed = pd.read_csv("b.csv")
     assert stayed["persona"].tolist() == labels.set_index("customer_id")["persona"][stayed.iloc[:, 0]].tolist()
     assert (
-        "The update moved 0 of 600" in run("personas", "all.csv", "--load", "p.json", "--update", "--save", "p.json")[1]
+        "Fitting again relabeled 0 of these 600"
+        in run("personas", "all.csv", "--load", "p.json", "--update", "--save", "p.json")[1]
     )
 
 
@@ -173,7 +174,7 @@ def test_the_header_is_given_on_the_command_line(run, tmp_path):
 
 @pytest.mark.parametrize("source", ["all.csv --by churned", "left.csv stayed.csv --columns age,visits,income"])
 def test_controls_and_pockets(run, tmp_path, source):
-    for name in ("left.csv", "stayed.csv"):
+    for name in ("all.csv", "left.csv", "stayed.csv"):
         lines = (tmp_path / name).read_text().splitlines(keepends=True)
         (tmp_path / name).write_text("".join(lines + 3 * lines[1:]))
     found = run("compare", *source.split(), "--control", "age,channel", "--pockets", "--report", "r.html", "--json")[1]

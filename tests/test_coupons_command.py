@@ -170,7 +170,9 @@ def test_the_report_is_about_the_coupons_and_the_ranking_in_use(run):
     assert best["hit_rate"] > by_lift["hit_rate"]
     assert f"{by_lift['hit_rate']:.1%} hits by lift" in page
     assert f"against {by_lift['base_rate']:.2%} if the same coupons were dealt at random" in page
-    assert f"ranking by {best['rank_by']}, gave {best['hit_rate']:.2%}" in page
+    assert f"ranking, by {best['rank_by']}, gave {best['hit_rate']:.2%}" in page
+    assert f"most popular item gave {others[-1]['hit_rate']:.2%}" in page
+    assert "Lift does not aim at hits" in page
 
     coupon, prints = next(iter(found["prints"].items()))
     assert f"{found['names'][coupon]} ({coupon})" in page

@@ -10,6 +10,8 @@ lazy from segflow.coupons.allocation.result import Allocation
 lazy from segflow.coupons.backtest import backtest_coupons
 lazy from segflow.coupons.choose import choose_coupons
 lazy from segflow.coupons.offers import coupon_candidates
+lazy from segflow.effects.effect import effect
+lazy from segflow.effects.result import Effect
 lazy from segflow.errors import InputError, SegflowError, SolverError
 lazy from segflow.files.read import read_table
 lazy from segflow.files.read_baskets import read_baskets
@@ -26,6 +28,7 @@ lazy from segflow.flows.transport import transport
 lazy from segflow.matching.match import match
 lazy from segflow.matching.result import Match
 lazy from segflow.personas.estimator import Personas
+lazy from segflow.personas.migration import Migration
 lazy from segflow.reports.page import write_report
 lazy from segflow.reports.plotting import plot
 lazy from segflow.retail.customer_table import customer_table
@@ -40,15 +43,17 @@ lazy from segflow.solver.sweep import sweep
 
 lazy from . import datasets, models
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Allocation",
     "Comparison",
     "Distances",
+    "Effect",
     "GroupComparison",
     "InputError",
     "Match",
+    "Migration",
     "Personas",
     "SegflowError",
     "SideConstraint",
@@ -66,6 +71,7 @@ __all__ = [
     "coupon_candidates",
     "customer_table",
     "datasets",
+    "effect",
     "emd",
     "emd_1d",
     "emd_matrix",

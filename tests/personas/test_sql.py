@@ -65,3 +65,30 @@ def test_a_database_agrees_with_predict_on_every_row(run, options):
     model.rename({0: "O'Brien's"})
     named = run(table, model.to_sql((TABLE_NAME,), by_name=True)).sort_values("customer_id")
     assert named["persona"].tolist() == model.profiles_["name"][found["persona"]].tolist()
+
+
+@pytest.mark.parametrize("run", [in_duckdb, in_sqlite])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["กรุงเทพมหานคร", "น้ำตาล", "เชียงใหม่"],
+        ["ΟΔΟΣ", "Αθήνα", "ΆΓΙΟΣ Νικόλαος"],
+        ["İstanbul", "ISPARTA", "Diyarbakır"],  # noqa: RUF001
+        ["Съешь же ещё этих", "мягких французских булок", "ДА ВЫПЕЙ ЧАЮ"],
+        ["Acme™", "10 m²", "Cafe\u0301\u2003"],
+        ["a\\b", "ends with \\", "\\'"],
+    ],
+)
+def test_levels_in_any_script(run, levels):
+    table = customers(0)[["joined"]].assign(level=levels * 200)
+    personas = sf.Personas(3, columns=["level"]).fit(table)
+    statement = personas.to_sql(TABLE_NAME)
+    assert run(table, statement)["persona"].tolist() == personas.labels_.tolist()
+    assert "\\" not in statement.replace("SUBSTR('\\\\', 1, 1)", "")  # the one form that MySQL reads in the same way
+
+
+@pytest.mark.parametrize("written", ["${:,}.50", "{:,}.5", "{}%", "5 March {}"])
+def test_formatted_text_is_refused(written):
+    personas = sf.Personas(2).fit(pd.DataFrame({"x": [written.format(value) for value in range(1900, 2000)] * 2}))
+    with pytest.raises(sf.InputError, match="formatted text"):
+        personas.to_sql("customers")

@@ -19,5 +19,5 @@ def test_the_same_centers_in_another_order_are_perfectly_stable():
     points = Points.merged(np.arange(21.0)[:, None] + 0.25, np.ones(21))
     clustering = Clustering.around(centers, points.coordinates, points.weights)
     stability = measure_stability(points, clustering, [centers, centers[::-1]])
-    assert (stability.center_ratio, stability.adjusted_rand, stability.adjusted_rand_error) == (1, 1, 0)
+    assert (stability.center_ratio, stability.adjusted_rand) == (1, 1)
     assert stability.jaccard.tolist() == [1, 1, 1]

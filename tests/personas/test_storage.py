@@ -55,7 +55,7 @@ def test_a_file_of_format_version_1_opens_whole_and_labels_every_row_as_before(r
     before = json.loads(path.read_text())["content"]
     sf.Personas.load(path).save(tmp_path / "p.json")
     after = json.loads((tmp_path / "p.json").read_text())
-    assert after["version"] == 2
+    assert after["version"] == 3
     assert all(after["content"][key] == before[key] for key in before if key != "features")
     for saved in (path, tmp_path / "p.json"):
         assert sf.Personas.load(saved).predict(with_gaps_and_zones()).tolist() == before["labels"]
@@ -70,3 +70,15 @@ def test_notes_and_skip_reasons_are_saved_as_plain_text(tmp_path):
     read_as_numbers = "'visits' is text, and is read as numbers."
     assert content["notes"] == [read_as_numbers, "Not clustered on, because they hardly vary: 'flat'."]
     assert sf.Personas.load(tmp_path / "p.json").update(table).notes_ == [read_as_numbers]
+
+
+def test_a_file_of_format_version_2_opens_whole(request, tmp_path):
+    path = request.path.with_name("version_2.json")
+    before, personas = json.loads(path.read_text())["content"], sf.Personas.load(path)
+    personas.save(tmp_path / "p.json")
+    after = json.loads((tmp_path / "p.json").read_text())["content"]
+    assert all(after[key] == before[key] for key in before if key != "features")
+    rows = pd.DataFrame({"age": [20, 61], "fee": ["$1,000.50", "$1,901.50"], "city": ["Αθήνα", "Zürich"]})
+    assert personas.predict(rows).tolist() == before["labels"][:2]
+    with pytest.raises(sf.InputError, match="formatted text"):
+        personas.to_sql("customers")

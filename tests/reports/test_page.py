@@ -30,7 +30,7 @@ def test_labels_stay_text(groups, page):
 def test_the_page_is_self_contained_with_the_verdict_first(page):
     text = page.read_text(encoding="utf-8")
     assert not re.search(r"https?:|<link|url\(|src=\"(?!data:)", text)
-    assert text.index("Very different") < text.index("<img")
+    assert text.index("% of customers with") < text.index("<img")
 
 
 def test_reports_repeat_and_leave_matplotlib_alone(tmp_path):

@@ -52,7 +52,7 @@ def test_a_trifle_in_a_huge_table_is_no_difference():
     def side(seed, shift):
         noise = np.random.default_rng(seed).normal(shift, 1, (3, 400_000))
         return pd.DataFrame(
-            {"x": noise[0], "flag": noise[1] > 2, "level": np.digitize(noise[2], [-2, 0, 2]).astype(str)}
+            {"x": noise[0], "flag": noise[1] > 0.2, "level": np.digitize(noise[2], [-2, 0, 2]).astype(str)}
         )
 
     result = sf.compare(side(0, 0.08), side(1, 0), kinds={"level": "categorical"})

@@ -152,7 +152,8 @@ def test_the_overall_label_adds_up_the_attributes_that_differ():
 
     assert sf.compare(table(0.65, 3), table(0.5, 3)).label == "somewhat different"
     assert sf.compare(table(0.65, 4), table(0.5, 4)).label == "very different"
-    assert sf.compare(table(0.55, 20), table(0.5, 20)).label == "not different"
+    assert sf.compare(table(0.55, 20), table(0.5, 20)).label == "somewhat different"  # by their rates alone
+    assert sf.compare(table(0.54, 20), table(0.5, 20)).label == "not different"
 
 
 def test_randomized_arms_are_not_different(data):

@@ -63,7 +63,7 @@ def _shuffled(lines: Any, key: Any) -> Any:
 def _person_of_each_line(lines: pd.DataFrame, basket: Hashable, customer: Hashable) -> pd.Series:
     """Return a hash of the customer of each line's basket, or of the basket itself if it is a guest's."""
     basket_codes, names = factorize_keys(lines[basket])
-    customers = basket_customers(basket_codes, len(names), lines[customer])
+    customers = basket_customers(basket_codes, len(names), lines[customer], notes=[])
     people = np.where(customers.isna(), names.astype(str), customers.astype(object).map(spell))
     hashes = pd.util.hash_array(np.append(people, "").astype(object))  # a line without a basket takes the last
     return pd.Series(hashes[basket_codes], lines.index)

@@ -2,27 +2,32 @@
 
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from segflow import __version__
-from segflow.cli import compare, coupons, demo, personas, transport
+from segflow.cli import compare, coupons, demo, effect, personas, transport
 from segflow.errors import SegflowError, printable
 
-# Exit statuses. The last is the shell's convention: 128 plus the number of SIGINT.
+# Exit statuses. The last two are the shell's convention: 128 plus the number of the signal.
 _SUCCESS = 0
 _OUTPUT_CLOSED = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130
+_TERMINATED = 143
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(compare.compare)
 app.command()(personas.personas)
 app.command()(coupons.coupons)
+app.command()(effect.effect)
 app.command()(transport.transport)
 
 
@@ -30,7 +35,7 @@ app.command()(transport.transport)
 def _before_subcommand(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
-    """Compare customer segments, find personas, choose coupons and solve transport problems."""
+    """Compare customer segments, find personas, choose coupons, measure effects and solve transport problems."""
     if version:
         print(f"segflow {__version__}")
         raise typer.Exit
@@ -44,7 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the data may hold characters that the terminal's encoding lacks
     try:
-        status = app(arguments, prog_name="segflow", standalone_mode=False)
+        with _ending_cleanly_on_sigterm():
+            status = app(arguments, prog_name="segflow", standalone_mode=False)
         sys.stdout.flush()  # a closed pipe must show here, and not when Python exits
     except BrokenPipeError:
         _discard_output()
@@ -58,6 +64,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"segflow: {printable(message)}", file=sys.stderr)
         return _BAD_INPUT
     return status or _SUCCESS
+
+
+@contextmanager
+def _ending_cleanly_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into an exit that unwinds, so that no half-written file is left. Only the main thread can."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _discard_output() -> None:

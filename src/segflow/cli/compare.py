@@ -1,7 +1,6 @@
 """``segflow compare``."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -78,7 +77,8 @@ def compare(
         else:
             result, groups = _compare_groups(tables[0], by, baseline, options)
     found = []
-    if pockets:
+    is_plain_split = len(groups) == 1 and not (weights or counts or control)
+    if pockets or (report is not None and is_plain_split):
         with shared.waiting("Looking for pockets"):
             if by is None:
                 table, by, groups = _one_table(files, tables, baseline, result.names)
@@ -89,24 +89,10 @@ def compare(
         shared.write(out, _attribute_tables(result))
     if report is not None:
         shared.write_report(report, result, *found)
-    shared.report_and_print(_WithPockets(result, found) if pockets else result, as_json, report=None)
-
-
-@dataclass(frozen=True)
-class _WithPockets:
-    """A comparison and the pockets of each group, printed as one result."""
-
-    result: Any
-    pockets: list[Any]
-
-    def __str__(self) -> str:
-
-        return "\n\n".join([str(self.result), *(pockets_view(found).text() for found in self.pockets)])
-
-    def to_dict(self) -> dict[str, Any]:
-
-        rows = [row for found in self.pockets for row in records(found.assign(group=found.attrs["group"]))]
-        return {**self.result.to_dict(), "pockets": rows}
+    if pockets:
+        rows = [row for each in found for row in records(each.assign(group=each.attrs["group"]))]
+        result = shared.Extended(result, "\n\n".join(pockets_view(each).text() for each in found), {"pockets": rows})
+    shared.report_and_print(result, as_json, report=None)
 
 
 def _one_table(

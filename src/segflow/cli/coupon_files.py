@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from segflow.columns.names import compact_name, find_column, similar_column
 from segflow.coupons.assortment import Assortment, items_sold
 from segflow.files.options import ReadOptions
 from segflow.files.read import NoRows, read_columns, read_table
@@ -41,7 +42,7 @@ class CouponFiles:
         if is_history:
             assortment = assortment.learned_from(sold)
         lines = purchases(assortment.identified(lines, sold), may_hold_returns)
-        return assortment.to_mine(lines, note_unknown=is_history), assortment
+        return assortment.to_mine(lines), assortment
 
     def products(self, file: Path, name: Any, level: Any) -> Products:
         """Read the catalog with every column as it is typed, so that a code such as 007 stays whole."""
@@ -55,15 +56,20 @@ class CouponFiles:
             file, as_text=["coupon"], decimal=options.decimal, encoding=options.encoding, totals=options.totals
         )
 
-    def printed(self, files: list[Path]) -> pd.DataFrame:
-        """Read the coupons that ``--out`` wrote on earlier days."""
-        return pd.concat(map(_earlier_coupons, files), ignore_index=True)
+
+def read_coupons(files: list[Path], columns: list[str]) -> pd.DataFrame:
+    """Read some columns of the coupons that ``--out`` wrote, and any that it withheld."""
+    return pd.concat([_coupons_of_one_day(file, columns) for file in files], ignore_index=True)
 
 
-def _earlier_coupons(file: Path) -> pd.DataFrame:
-    columns = ["customer", "coupon"]
+def _coupons_of_one_day(file: Path, columns: list[str]) -> pd.DataFrame:
+    def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
+        names = [find_column(header, name, f"a column of {file.name}") for name in columns]
+        withheld = similar_column(header, "withheld")
+        return (names + [withheld] * (withheld is not None),) * 2
+
     try:
-        table = read_table(file, columns=columns, as_text=columns).set_axis(columns, axis="columns")
+        table = read_columns(file, choose_columns, ReadOptions()).table
     except NoRows:  # a day on which no receipt got a coupon
         return pd.DataFrame(columns=columns)
-    return table.astype("string").apply(without_formula_guard)
+    return table.rename(columns=compact_name).astype("string").apply(without_formula_guard)

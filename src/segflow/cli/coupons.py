@@ -1,5 +1,6 @@
 """``segflow coupons``: read the files, mine or load the rules, plan a campaign, and write what it finds."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,12 +18,14 @@ from segflow.coupons.mining import (
     MiningSettings,
 )
 from segflow.errors import InputError
-lazy from segflow.cli.coupon_files import CouponFiles
+lazy from segflow.cli.coupon_files import CouponFiles, read_coupons
 lazy from segflow.coupons import storage
 lazy from segflow.coupons.assortment import Assortment
 lazy from segflow.coupons.campaign import Campaign, Policy
 lazy from segflow.coupons.rulebook import Rulebook
 lazy from segflow.coupons.terms import Terms
+lazy from segflow.effects.campaign import what_it_can_show
+lazy from segflow.files.invoices import read_invoices
 
 
 @reads_files
@@ -115,7 +118,7 @@ def coupons(
         lines, assortment = files.baskets(file, assortment, product_table, is_history=book is None)
         receipt_lines = lines if receipts is None else files.baskets(receipts, assortment)[0]
         offer_table = None if offers is None else files.offers(offers)
-        printed_table = files.printed(printed) if printed else None
+        printed_table = read_coupons(printed, ["customer", "coupon"]) if printed else None
 
     if book is None:
         terms = None if offer_table is None else Terms.checked(offer_table, anyway)
@@ -137,6 +140,10 @@ def coupons(
     )
     with shared.waiting("Choosing coupons"):
         campaign = Campaign.plan(book, receipt_lines, policy)
+    if holdout is not None and load is None:
+        roles = {"customer": customer, "date": date, "quantity": quantity, "price": None, "amount": None}
+        with suppress(InputError):  # lines without dates or prices get only the remark on the holdout's size
+            campaign.notes.append(what_it_can_show(read_invoices(file, roles, reading), roles, campaign.coupons))
 
     if save is not None:
         storage.save(save, book, assortment)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,10 +15,9 @@ from segflow.cli.reading import reads_files
 from segflow.errors import InputError
 lazy from segflow.columns.names import similar_column
 lazy from segflow.columns.skip_reasons import SkipReason
-lazy from segflow.files.read import column_names, read_columns
-lazy from segflow.retail.customer_table import follow_recipe, roles_for_recipe
+lazy from segflow.files.invoices import read_invoices
+lazy from segflow.files.read import column_names
 lazy from segflow.retail.recipe import RECENCY
-lazy from segflow.retail.roles import columns_to_read
 lazy from segflow.support.partitions import parts
 
 
@@ -83,10 +84,13 @@ def personas(
     model_kinds = model.kinds or {}
     recipe = None if load is None else model.result_.recipe
     if invoices or any(roles.values()) or (recipe and not _holds_customers(file, reading)):
-        table = _customers_from_invoices(file, roles, reading, recipe)
-        customer_column = table.columns[0]
-        model.set_params(kinds={**model_kinds, customer_column: "skip"})
+        with shared.waiting("Summing up the invoices"):
+            lines = read_invoices(file, roles, reading, recipe)
+            latest = sf.customer_table(lines, **roles) if recipe is None else model.customer_table(lines, **roles)
+        table = latest.reset_index()
+        model.set_params(kinds={**model_kinds, latest.index.name: "skip"})
     else:
+        lines = None
         table = shared.read(file, reading, as_text=shared.text_columns(model_kinds))
 
     model.set_params(progress=shared.on_terminal())
@@ -103,7 +107,13 @@ def personas(
     if save is not None:
         model.save(save)
         shared.wrote(save)
-    shared.report_and_print(result, as_json, report)
+    migration = None if recipe is None or lines is None else _migration(model, lines, roles, latest)
+    if migration is None:
+        shared.report_and_print(result, as_json, report)
+        return
+    if report is not None:
+        shared.write_report(report, result, migration)
+    shared.report_and_print(shared.Extended(result, str(migration), {"migration": migration.to_dict()}), as_json, None)
 
 
 def _parse_range(text: str | None) -> Any:
@@ -128,20 +138,17 @@ def _holds_customers(file: Path, reading: Any) -> bool:
     return RECENCY in column_names(file, reading)
 
 
-def _customers_from_invoices(file: Path, roles: dict[str, Any], reading: Any, recipe: Any) -> Any:
-    """Read only the columns that have a role, and sum them up for each customer. The customer is the first column."""
-
-    def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
-        given = roles if recipe is None else roles_for_recipe(header, recipe, roles)
-        found = columns_to_read(header, given, [*roles, "currency"], needed=["customer", "date"])
-        wanted = list(dict.fromkeys(name for names in found.values() for name in names))
-        may_lack_quantity = recipe is None and not found["quantity"] and (given["price"] or not found["amount"])
-        return header if may_lack_quantity else wanted, found["customer"]
-
-    with shared.waiting("Summing up the invoices"):
-        lines = read_columns(file, choose_columns, reading).table
-        table = sf.customer_table(lines, **roles) if recipe is None else follow_recipe(lines, recipe, roles)
-    return table.reset_index()
+def _migration(model: Any, lines: Any, roles: dict[str, Any], latest: Any) -> Any:
+    """Compare the latest span with the one before it. Return None if the lines do not cover that too."""
+    span = timedelta(days=model.result_.recipe.days)
+    try:
+        earlier = model.customer_table(lines, as_of=datetime.fromisoformat(latest.attrs["as_of"]) - span, **roles)
+        migration = model.migration(earlier, latest)
+    except InputError:
+        return None
+    ends = " and ".join(table.attrs["as_of"] for table in (earlier, latest))
+    days = " and ".join(f"{table.attrs['recipe']['days']:,}" for table in (earlier, latest))
+    return replace(migration, notes=[f"The two periods have {days} days, and end on {ends}."])
 
 
 def _labelled_rows(model: Any, skipped: dict[Hashable, str], table: Any) -> Iterator[Any]:

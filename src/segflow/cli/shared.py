@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,11 +13,7 @@ from typer import Option
 import segflow as sf
 from segflow.errors import InputError, printable
 from segflow.support.progress import progress_bar
-lazy from segflow.support.files import (
-    check_csv_name,
-    check_writable,
-    write_csv,  # that module imports pandas, which --help does not need
-)
+lazy from segflow.support.files import check_csv_name, check_writable, write_csv  # --help does not need pandas
 
 # Which columns are used, and how.
 Columns = Annotated[str | None, Option(help="Use only these columns, separated by commas.")]
@@ -110,6 +107,21 @@ def _is_same_file(path: Path, other: Path) -> bool:
         return True
     # Different paths can still name one file: through a hard link, or on a disk that ignores case.
     return path.exists() and other.exists() and path.samefile(other)
+
+
+@dataclass(frozen=True)
+class Extended:
+    """A result with further ``text`` below it, or further ``entries`` in its JSON."""
+
+    result: Any
+    text: str
+    entries: dict[str, Any]
+
+    def __str__(self) -> str:
+        return f"{self.result}\n\n{self.text}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.result.to_dict() | self.entries
 
 
 def report_and_print(result: Any, as_json: bool, report: Path | None) -> None:

@@ -12,7 +12,7 @@ from pandas.api import types
 from segflow.columns import dates
 from segflow.columns.identifiers import are_identifiers, confirmed_hint, reason_to_skip_text
 from segflow.columns.names import NameHint, find_column
-from segflow.columns.numbers import EXACT_INTEGER_LIMIT, from_single_precision
+from segflow.columns.numbers import EXACT_INTEGER_LIMIT, ROUNDING, from_single_precision
 from segflow.columns.parsing import CONTENT_NAMES, Parsed, Style, parse
 from segflow.columns.skip_reasons import SkipReason
 from segflow.columns.text import Levels, Text, level_keys, spell
@@ -49,6 +49,8 @@ class Column:
     style: Style = field(default_factory=Style)
     reason: SkipReason | None = None  # why it is skipped
     notes: list[str] = field(default_factory=list)
+    spellings: list[str] = field(default_factory=list)  # of the levels that personas know, as the table writes them
+    is_formatted: bool = False  # whether personas read its numbers or dates from text such as $1,234.50
 
     def read(self, cells: pd.Series) -> Values:
         """Read cells as this kind of column."""
@@ -181,7 +183,7 @@ def _as_flag_or_constant(
     has_stray = column.kind == "numeric" and len(known) >= _MIN_ROWS_FOR_STRAY and np.count_nonzero(counts == 1) == 1
     if has_stray:
         values = values[counts > 1]
-    if len(values) > 2:
+    if len(values) > 2 or (len(values) == 2 and np.isclose(values[0], values[1], rtol=ROUNDING, atol=0)):
         return None
 
     is_constant = len(values) == 1 and not has_stray

@@ -12,6 +12,9 @@ DECIMAL_COMMA = ","
 EXACT_INTEGER_LIMIT = 2**53
 """A float holds every whole number below this exactly."""
 
+ROUNDING = 1e-12
+"""Numbers that differ by a smaller share of their size are taken for one."""
+
 _DIGITS_OF_SINGLE = 7
 _FIRST_VALUES = 100  # most columns of fractions show one among these
 

@@ -14,10 +14,16 @@ class SkipReason(Enum):
     UNIQUE_VALUES = "an identifier: nearly every row has a value of its own"
     EMAIL_ADDRESSES = "an identifier: it holds e-mail addresses"
     NAMED_LIKE_IDENTIFIER = "an identifier, by its name and its many values"
+    CUSTOMER = "an identifier: the rows of one customer count as a cluster"
     ONLY_IN_SEGMENT = "only in the segment"
     ONLY_IN_BASELINE = "only in the baseline"
 
     @property
     def is_identifier(self) -> bool:
         """Whether the column identifies its rows."""
-        return self in (SkipReason.UNIQUE_VALUES, SkipReason.EMAIL_ADDRESSES, SkipReason.NAMED_LIKE_IDENTIFIER)
+        return self in (
+            SkipReason.UNIQUE_VALUES,
+            SkipReason.EMAIL_ADDRESSES,
+            SkipReason.NAMED_LIKE_IDENTIFIER,
+            SkipReason.CUSTOMER,
+        )

@@ -24,6 +24,8 @@ _SPREADSHEET_ERRORS = ["#value!", "#div/0!", "#ref!", "#num!", "#null!", "#name?
 MISSING_AMONG_NUMBERS = MISSING_IN_ANY_COLUMN + _PLACEHOLDERS + _SPREADSHEET_ERRORS
 """Words that mean a missing number or date. Among categories, "NA" or "None" can be a real level."""
 
+_FLAG_LEVELS = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"))
+
 _EXPONENT_FROM = 1e16  # Python writes a float of this size with an exponent
 
 
@@ -132,6 +134,11 @@ def level_keys(values: Any) -> list[str]:
     """Return the keys that a few values of any type would have as levels."""
     strings = pa.array([spell(value).strip() for value in values], pa.large_string())
     return _level_keys(strings).to_pylist()
+
+
+def set_level(keys: list[str]) -> str | None:
+    """Return the key that means yes, if the keys are those of a flag."""
+    return next((yes for no, yes in _FLAG_LEVELS if set(keys) == {no, yes}), None)
 
 
 def among(values: pa.Array, words: list[str]) -> np.ndarray:

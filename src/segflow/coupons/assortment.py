@@ -49,7 +49,7 @@ class Assortment:
         items = identify(sold, self.catalog)
         return relabeled(lines, "item", items.assign(code=items["code"].map(spell).astype(object)))
 
-    def to_mine(self, lines: Any, *, note_unknown: bool) -> Any:
+    def to_mine(self, lines: Any) -> Any:
         """Leave the excluded items out of identified lines. If there is a level, replace the others by their groups."""
         if not self.exclude and self.catalog.level is None:
             return lines
@@ -58,8 +58,9 @@ class Assortment:
         is_excluded = np.any([self._is_excluded(column) for column in words], axis=0)
         lines = lines[~lines["item"].isin(items.index[is_excluded].tolist())]
 
-        is_known = spelling_keys(self.exclude).isin(spelling_keys(chain.from_iterable(words)))
-        if note_unknown and not is_known.all() and not is_dask(lines):
+        in_catalog = self.catalog.codes, self.catalog.names, self.catalog.groups
+        is_known = spelling_keys(self.exclude).isin(spelling_keys(chain(*words, *in_catalog)))
+        if not is_known.all() and not is_dask(lines):
             note = (
                 f"No item has the code or the name {listing(labels(self.exclude)[~is_known])}, so it was not excluded."
             )

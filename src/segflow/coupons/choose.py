@@ -36,6 +36,7 @@ class _Matches(NamedTuple):
     table: pd.DataFrame  # basket, slot, the number of the rule, and any customer
     receipt_count: int
     notes: list[str]
+    doubts: list[str]  # notes that hold only if every partition has them
 
 
 def choose_coupons(
@@ -109,6 +110,9 @@ def choose_coupons(
         "uncovered": receipt_count - covered_count,
         "notes": parts[0].notes if len(parts) == 1 else merge_notes([part.notes for part in parts]),
     }
+    filled = [part for part in parts if part.receipt_count] or parts
+    doubts = [doubt for doubt in filled[0].doubts if all(doubt in part.doubts for part in filled)]
+    table.attrs["notes"] = table.attrs["notes"] + doubts
     if names:
         table.attrs["names"] = names
     return table
@@ -163,7 +167,10 @@ def _match_partition(
     )
     if receipts.customers is not None:
         table["customer"] = receipts.customers[rows]
-    return _Matches(table, len(receipts), receipts.notes)
+    doubts = [] if cap is None or receipts.customers is None else cap.notes(receipts.customers)
+    if len(receipts.items) and len(matcher.items) and not receipts.items.isin(matcher.items).any():
+        doubts.append("No item on the receipts is in any rule. Check that both name their items alike.")
+    return _Matches(table, len(receipts), receipts.notes, doubts)
 
 
 def _check_label_types(receipt_items: pd.Index, rule_items: pd.Index) -> None:

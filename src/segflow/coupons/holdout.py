@@ -7,8 +7,8 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from segflow.columns.text import spell
 from segflow.errors import InputError, check_count
+from segflow.retail.customers import customer_key
 
 _DRAW_BYTES = 8
 
@@ -44,11 +44,6 @@ class Holdout:
         """Return a number from 0 to 1 that is the same on every day and every machine."""
         digest = hashlib.sha256(f"{self.seed} {kind} {customer_key(person)}".encode()).digest()
         return int.from_bytes(digest[:_DRAW_BYTES], "big") / 256**_DRAW_BYTES
-
-
-def customer_key(customer: object) -> str:
-    """Write a customer so that 17850, 17850.0 and "17850.0", as different exports have it, are one person."""
-    return spell(customer).strip().removesuffix(".0")
 
 
 def no_customers_error(option: str) -> InputError:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from segflow.columns.names import check_table, find_column
-from segflow.coupons.holdout import customer_key, no_customers_error
+from segflow.columns.names import check_table, find_column, similar_column
+from segflow.coupons.holdout import no_customers_error
 from segflow.errors import InputError, check_count
+from segflow.retail.customers import customer_key
 from segflow.retail.purchases import Baskets, labels
 from segflow.retail.spellings import find_spelled
 
@@ -42,8 +43,21 @@ class RepeatCap:
             return cls(max_repeats, labels([]), labels([]))
         printed = check_table("printed", printed)
         customer, coupon = (find_column(printed, name, "a column of printed") for name in ("customer", "coupon"))
+        if (
+            withheld := similar_column(printed.columns, "withheld")
+        ) is not None:  # so that both groups are capped alike
+            printed = printed.assign(**{coupon: printed[coupon].astype(object).fillna(printed[withheld])})
         prints = printed[[customer, coupon]].dropna()
         return cls(max_repeats, labels(map(customer_key, prints[customer].tolist())), labels(prints[coupon].tolist()))
+
+    def notes(self, customers: pd.Index) -> list[str]:
+        """Say so if the earlier prints are for none of these customers."""
+        if (
+            not len(self.customers)
+            or self.customers.isin(list(map(customer_key, customers.dropna().unique().tolist()))).any()
+        ):
+            return []
+        return ["No customer in printed is on these receipts, so it caps nothing. Check that both name them alike."]
 
     def quota(self, receipts: Baskets, items: pd.Index) -> Quota:
         """Count the earlier prints of these ``items`` for the people behind the receipts."""

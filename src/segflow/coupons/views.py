@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from segflow.effects.regression import detectable_change_of_rate
 from segflow.retail.item_names import ItemNames, names_on
 from segflow.support.display import View, percent
 
@@ -62,9 +63,13 @@ def backtest_verdict(table: pd.DataFrame) -> str:
     others = table["hit_rate"].iloc[1:]
     if not len(others):
         return sentence
-    best = others.idxmax()
-    way = "always offering the most popular item" if best == MOST_POPULAR else f"ranking by {best}"
-    return f"{sentence} The best other way, {way}, gave {others[best]:.2%}."
+    if MOST_POPULAR in others:
+        sentence += f" Always offering the most popular item gave {others[MOST_POPULAR]:.2%}."
+    if (best := others.idxmax()) != MOST_POPULAR:
+        sentence += f" The best other ranking, by {best}, gave {others[best]:.2%}."
+    if str(in_use.name).startswith("lift") and others.max() > in_use["hit_rate"]:
+        sentence += " Lift does not aim at hits: it finds what suits a basket, and passes over what everybody buys."
+    return sentence
 
 
 def printed_coupons(coupons: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +108,13 @@ def holdout_remarks(coupons: pd.DataFrame) -> list[str]:
     if not {"holdout", "withheld", "customer"} <= set(coupons):
         return []
     held = coupons[coupons["holdout"]]
-    return [
-        f"Held out: {held['customer'].nunique():,} of the {coupons['customer'].nunique():,} known customers for whom "
-        f"a coupon was chosen. In all, {len(held):,} coupons are withheld."
+    held_out, customers = held["customer"].nunique(), coupons["customer"].nunique()
+    remarks = [
+        f"Held out: {held_out:,} of the {customers:,} known customers for whom a coupon was chosen. "
+        f"In all, {len(held):,} coupons are withheld."
     ]
+    if 0 < held_out < customers and (change := detectable_change_of_rate(held_out, customers - held_out)) < 1:
+        remarks.append(
+            f"This holdout can detect a change of {100 * change:.2g} points in the share of customers who come back."
+        )
+    return remarks

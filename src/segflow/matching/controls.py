@@ -85,10 +85,13 @@ def merge_rows(
     is_baseline = np.arange(len(weights)) >= segment_rows
     strata = _combined(exact, len(weights))
     keys = [values.codes if isinstance(values, Levels) else values for _, values in controls]
-    of_row = _combined([is_baseline, strata, *keys], len(weights))  # numbered in the order of the rows
+    of_row = _combined([is_baseline, strata, *keys], len(weights))
+    sources = int(of_row[:segment_rows].max()) + 1
+    # The order of the rows has no say. Sorted nodes would slow the pricing, so each side is shuffled.
+    random = np.random.default_rng(0)
+    of_row = np.append(random.permutation(sources), sources + random.permutation(of_row.max() + 1 - sources))[of_row]
     first_rows = np.unique(of_row, return_index=True)[1]
     amounts = np.bincount(of_row, weights)
-    sources = int(of_row[:segment_rows].max()) + 1
 
     strata = strata[first_rows]
     features, coordinates = [], []
@@ -116,11 +119,11 @@ def merge_rows(
 
 
 def _combined(columns: list[np.ndarray], rows: int) -> np.ndarray:
-    """Number the combinations of values, in the order in which they first occur."""
+    """Number the combinations of values, in sorted order."""
     numbers = np.zeros(rows, np.int64)
     for column in columns:
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        numbers = pd.factorize(numbers * len(values) + codes)[0]
+        codes, values = pd.factorize(column, sort=True, use_na_sentinel=False)
+        numbers = pd.factorize(numbers * len(values) + codes, sort=True)[0]
     return numbers
 
 
@@ -148,7 +151,7 @@ def _indicators_of_number(column: Column, floats: np.ndarray) -> list[Feature]:
 def _coordinates_of_number(floats: np.ndarray, node_of_row: np.ndarray) -> list[np.ndarray]:
     """Standardize a number. A missing one stands at the center, and 2 away along an axis of its own."""
     is_missing = np.isnan(floats)
-    known = floats[node_of_row][~is_missing[node_of_row]]
+    known = np.sort(floats[node_of_row][~is_missing[node_of_row]])  # so that their order cannot tip a tie
     coordinates = [2.0 * is_missing] if is_missing.any() else []
     if len(known):
         winsorized = np.clip(known, *np.quantile(known, [_WINSORIZED_SHARE, 1 - _WINSORIZED_SHARE], method="nearest"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from numbers import Real
 from typing import Any
 
@@ -19,7 +20,8 @@ from segflow.flows.formulations.choice import MAX_PAIRS
 from segflow.flows.north_west_corner import Plan
 from segflow.flows.problem.definition import plan_of
 from segflow.matching.controls import Nodes, mean, merge_rows
-from segflow.matching.costs import MatchCosts
+from segflow.matching.costs import Calipers, MatchCosts
+from segflow.matching.overlap import check_apart
 from segflow.matching.result import Match
 from segflow.solver.options import SolverOptions
 from segflow.solver.stats import Tracker
@@ -49,12 +51,19 @@ class MatchRequest:
     reuse: int | None = None
     kinds: Any = None
     options: SolverOptions | None = None
+    ratio: int = 1
+    caliper: Any = None
 
     def __post_init__(self) -> None:
         if isinstance(self.tolerance, bool) or not (isinstance(self.tolerance, Real) and 0 <= self.tolerance < np.inf):
             raise InputError(f"tolerance must be a number of standard deviations, from 0 up, not {self.tolerance!r}.")
         if self.reuse is not None:
             check_count("reuse", self.reuse)
+        check_count("ratio", self.ratio)
+        if self.ratio > 1 and self.reuse != 1:
+            raise InputError(
+                "With a ratio above 1, each row of b is used once, so that partners differ. Leave out reuse."
+            )
 
 
 def match(
@@ -67,6 +76,8 @@ def match(
     reuse: int | None = None,
     kinds: Mapping[Any, Any] | None = None,
     options: SolverOptions | None = None,
+    ratio: int = 1,
+    caliper: Mapping[Hashable, Any] | None = None,
 ) -> Match:
     """Give each row of ``a`` a partner in ``b`` that is like it, so that both sides have the same means and shares.
 
@@ -85,6 +96,11 @@ def match(
         is no limit, and a match is spread evenly over identical rows.
     kinds
         What a column is, as in :func:`compare`.
+    ratio
+        The number of partners for each row. Above 1, each row of ``b`` is used at most once.
+    caliper
+        For some of the columns ``on``, the most by which partners may differ, as in ``{"age": 5}``. That of a date is
+        in days, or a ``Timedelta``.
 
     Examples
     --------
@@ -93,13 +109,15 @@ def match(
     >>> match(mailed, others, "age", reuse=1).weights.tolist()
     [0.0, 1.0, 0.0, 1.0, 0.0]
     """
-    request = MatchRequest(on, exact, tolerance, reuse, kinds, options)
+    request = MatchRequest(
+        on, exact, tolerance, 1 if reuse is None and ratio != 1 else reuse, kinds, options, ratio, caliper
+    )
     notes: list[str] = []
     a, b = (
         sampled(name, table, rows, notes) if partitions.is_dask(table) else check_table(name, table)
         for name, table, rows in zip("ab", (a, b), SAMPLED_ROWS, strict=True)
     )
-    return match_rows(a, b, request, None, notes)[0]
+    return match_rows(a, b, request, None, notes)
 
 
 def sampled(name: str, table: Any, rows: int, notes: list[str]) -> pd.DataFrame:
@@ -116,10 +134,11 @@ def sampled(name: str, table: Any, rows: int, notes: list[str]) -> pd.DataFrame:
 
 def match_rows(
     a: pd.DataFrame, b: pd.DataFrame, request: MatchRequest, weights: np.ndarray | None, notes: list[str]
-) -> tuple[Match, np.ndarray]:
-    """Match rows that may have ``weights``, for both tables end to end. Return which rows of ``a`` are matched too."""
+) -> Match:
+    """Match rows that may have ``weights``, for both tables end to end."""
 
     tracker = Tracker(request.options)
+    check_apart(a, b)
     on, exact = (_columns(a, b, role, given) for role, given in (("on", request.on), ("exact", request.exact)))
     on = [name for name in on if name not in exact]
     if not on and not exact:
@@ -127,14 +146,21 @@ def match_rows(
     kinds = check_kinds(request.kinds, [*a, *(name for name in b if name not in a)])
     controls = [_control(a, b, name, kinds.get(name)) for name in on]
     strata = [_stratum_codes(a, b, name) for name in exact]
-    amounts = np.ones(len(a) + len(b)) if weights is None else weights
+    amounts = np.repeat([float(request.ratio), 1], [len(a), len(b)]) if weights is None else weights
     nodes = merge_rows(controls, strata, len(a), amounts)
     _check_size(nodes)
 
     sources, targets = slice(nodes.sources), slice(nodes.sources, None)
     points, features, supply = nodes.coordinates, nodes.standardized_features(), nodes.amounts[sources]
     reach = _caliper(nodes, len(a), len(on)) ** 2
-    costs = MatchCosts.of(points[sources], points[targets], nodes.strata[sources], nodes.strata[targets], reach)
+    costs = MatchCosts.of(
+        points[sources],
+        points[targets],
+        nodes.strata[sources],
+        nodes.strata[targets],
+        reach,
+        _calipers(request.caliper, controls, nodes),
+    )
     capacity = (
         nodes.amounts[targets] * request.reuse if request.reuse else np.full(len(points[targets]), 2 * supply.sum())
     )
@@ -153,11 +179,14 @@ def match_rows(
         )
 
     pairs = _pairs_of_rows(plan_of(arcs, flows), nodes, len(a), amounts, is_whole=bool(request.reuse))
+    pairs = pairs._replace(flow=pairs.flow / request.ratio)
     a_weights, b_weights = np.bincount(pairs.source, pairs.flow, len(a)), np.bincount(pairs.target, pairs.flow, len(b))
     balance = _balance(nodes, np.bincount(nodes.of_row, np.concatenate([a_weights, b_weights])))
     notes = [*notes, *(note for column, _ in controls for note in column.notes), *_unbalanced(balance, request)]
+    if request.ratio > 1 and (short := np.count_nonzero((a_weights > 0) & (a_weights < 1 - _SLIVER))):
+        notes.append(f"Rows with fewer than {request.ratio} partners ({short:,}) weigh less, in proportion.")
     distances = np.sqrt(costs.pairs(nodes.of_row[pairs.source], nodes.of_row[len(a) + pairs.target] - nodes.sources))
-    result = Match(
+    return Match(
         weights=pd.Series(b_weights, b.index, name="weight"),
         pairs=pd.DataFrame(
             {
@@ -175,8 +204,9 @@ def match_rows(
         tolerance=request.tolerance,
         sizes=(len(a), len(b)),
         notes=notes,
+        _tables=(a.copy(deep=False), b.copy(deep=False)),
+        _positions=pairs,
     )
-    return result, a_weights > 0
 
 
 def _columns(a: pd.DataFrame, b: pd.DataFrame, role: str, given: Any) -> list[Hashable]:
@@ -205,7 +235,26 @@ def _stratum_codes(a: pd.DataFrame, b: pd.DataFrame, name: Hashable) -> np.ndarr
     if not is_key(name):
         return levels.codes
     text = Text.of(stack_columns(name, a[name], b[find_column(b, name)]))
-    return np.where(levels.codes < 0, -1, text.by_row(pd.factorize(text.values.to_pandas())[0], -1))
+    return np.where(levels.codes < 0, -1, text.by_row(pd.factorize(text.values.to_pandas(), sort=True)[0], -1))
+
+
+def _calipers(given: Any, controls: list[tuple[Column, Values]], nodes: Nodes) -> Calipers:
+    """Check the caller's calipers, and look up each node's values."""
+    if not isinstance(given, Mapping | None):
+        raise InputError('caliper must map columns to distances, as in caliper={"age": 5}.')
+    values_of = {column.name: values for column, values in controls}
+    first_rows, columns, widths = np.unique(nodes.of_row, return_index=True)[1], [], []
+    for name, width in (given or {}).items():
+        values = values_of[find_column(values_of, name, "caliper, which takes columns of on")]
+        width = width / timedelta(days=1) if isinstance(width, timedelta) else width
+        if isinstance(values, Levels):
+            raise InputError(f"{name!r} is a category, so it has no caliper. Give it as exact.")
+        if not (isinstance(width, Real) and 0 <= float(width) < np.inf):
+            raise InputError(f"The caliper of {name!r} must be a number from 0 up, not {width!r}.")
+        columns.append(values[first_rows])
+        widths.append(float(width))
+    values = np.reshape(columns, (len(widths), len(first_rows)))
+    return Calipers.of(values[:, : nodes.sources], values[:, nodes.sources :], np.array(widths))
 
 
 def _check_size(nodes: Nodes) -> None:
@@ -220,7 +269,7 @@ def _check_size(nodes: Nodes) -> None:
 
 def _caliper(nodes: Nodes, segment_rows: int, controls: int) -> float:
     """Return the greatest distance between partners."""
-    baseline = nodes.of_row[segment_rows:]
+    baseline = np.sort(nodes.of_row[segment_rows:])
     caliper = _CALIPER * np.sqrt(max(controls, 1))
     if len(baseline) < 2:
         return caliper

@@ -25,6 +25,8 @@ class Partners:
             np.clip(x, -_LARGEST_COORDINATE, _LARGEST_COORDINATE).astype(np.float32) for x in (a, b[self._order])
         )
         self._b_by_dimension = np.ascontiguousarray(b_sorted.T)
+        own, others, widths = costs.calipers
+        self._calipers = np.ascontiguousarray(own), np.ascontiguousarray(others[:, self._order]), widths
 
     def best(self, bonus: np.ndarray, limits: np.ndarray, count: int, tracker: Tracker) -> Arcs:
         """Return for each source up to ``count`` arcs with the least cost less their target's ``bonus``.
@@ -42,6 +44,7 @@ class Partners:
             _scan(
                 self._a,
                 self._b_by_dimension,
+                *self._calipers,
                 bonus,
                 np.float32(self._costs.reach),
                 sources,
@@ -62,6 +65,9 @@ class Partners:
 def _scan(
     a: np.ndarray,
     b: np.ndarray,
+    a_limited: np.ndarray,
+    b_limited: np.ndarray,
+    widths: np.ndarray,
     bonus: np.ndarray,
     reach: float,
     sources: np.ndarray,
@@ -83,6 +89,10 @@ def _scan(
                 own, others = a[source, dimension], b[dimension, start:end]
                 for k in range(len(distances)):
                     distances[k] += (own - others[k]) * (own - others[k])
+            for column in range(len(widths)):
+                value, limited = a_limited[column, source], b_limited[column, start:end]
+                for k in range(len(distances)):
+                    distances[k] = distances[k] if abs(value - limited[k]) <= widths[column] else np.inf
             _keep_best(distances, bonus[start:end], reach, start, heads[source], values[source])
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from segflow.columns.dates import stamps
+from segflow.flows.north_west_corner import Plan
 from segflow.flows.result import Transport
 from segflow.support.display import Shown, View, number, percent, records
 
@@ -29,7 +31,7 @@ class Match(Shown):
     unmatched
         The labels of the rows of ``a`` that have no comparable partner.
     transport
-        The optimal transport between the distinct rows of both sides, numbered in the order in which they first occur.
+        The optimal transport between the distinct rows of both sides.
     on, exact, tolerance
         As they were given.
     sizes
@@ -48,6 +50,29 @@ class Match(Shown):
     tolerance: float
     sizes: tuple[int, int]
     notes: list[str]
+    _tables: tuple[pd.DataFrame, pd.DataFrame]
+    _positions: Plan
+
+    @property
+    def is_matched(self) -> np.ndarray:
+        """Whether each row of ``a`` has a partner."""
+        return np.bincount(self._positions.source, minlength=self.sizes[0]) > 0
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The matched rows of both sides, with their ``side``, ``"a"`` or ``"b"``, their ``pair`` and their ``weight``.
+
+        A row of ``a`` and its partners share a ``pair``. A partner comes once for each pair that it is in. A column of
+        the tables that has one of those three names gets "(own)" after it.
+        """
+        (a, b), (source, target, weight) = self._tables, self._positions
+        matched, pair = np.unique(source, return_inverse=True)
+        own = pd.DataFrame({"side": "a", "pair": np.arange(len(matched)), "weight": np.bincount(pair, weight)})
+        added = pd.concat([own, pd.DataFrame({"side": "b", "pair": pair, "weight": weight})])
+        rows = pd.concat([a.take(matched), b.take(target)]).rename(columns={name: f"{name} (own)" for name in added})
+        return rows.assign(**{name: cells.array for name, cells in added.items()}).iloc[
+            np.argsort(added["pair"].array, kind="stable")
+        ]
 
     def remarks(self) -> list[str]:
         """Say what is held equal, and who is left out."""

@@ -28,11 +28,10 @@ def write_model(path: Path, model: Any) -> None:
     suffix = path.suffix.lower()
     # Names that become equal once their other characters are replaced, such as "a b" and "a-b", get a number.
     labeler = ShortNameLabeler(_LONGEST_NAME, "_", labeler=_plain_name, legalRegex="^[A-Za-z]", caseInsensitive=True)
-    with tempfile.TemporaryDirectory() as folder:
+    with writing(path) as stream, tempfile.TemporaryDirectory() as folder:
         draft = Path(folder) / f"model{suffix}"
         model.write(str(draft), io_options={"labeler": labeler, **_OPTIONS[suffix]})
-        with writing(path) as stream:
-            stream.write(draft.read_text(encoding="utf-8"))
+        stream.write(draft.read_text(encoding="utf-8"))
 
 
 def _plain_name(component: Any) -> str:

@@ -22,6 +22,7 @@ from segflow.personas.encoding import (
     find_fitted,
     fit_feature,
 )
+from segflow.personas.written import as_written
 from segflow.retail.recipe import Recipe
 from segflow.segments.counting.counts import Attribute, select_columns
 from segflow.segments.counting.grouping import weights_of
@@ -99,6 +100,7 @@ def read_for_fit(X: Any, sample_weight: Any, options: TableOptions, seed: int) -
         kinds = _plain_numbers(table) | kinds
     _read_columns(customers, table, kinds, required=requested, fitted={})
     _fit_features(customers, requested, options)
+    customers.features = [as_written(feature, table[feature.column.name]) for feature in customers.features]
     _check_size(customers)
     return customers
 

@@ -27,13 +27,14 @@ from segflow.personas.customers import TableOptions, as_table, kinds_in, read_fo
 from segflow.personas.describe.naming import renamed
 from segflow.personas.encoding import clustered_names
 from segflow.personas.later_tables import are_lines, in_fitted_form
+from segflow.personas.migration import Migration
 from segflow.personas.result import Fitted
 from segflow.personas.selection.choose_k import KOptions
 from segflow.retail.customer_table import follow_recipe
 from segflow.segments.compare import compare_each_group
 from segflow.segments.result import GroupComparison
 from segflow.segments.settings import Method, Request
-from segflow.support.partitions import is_lazy, map_partitions, summed
+from segflow.support.partitions import check_in_memory, is_lazy, map_partitions, summed
 from segflow.support.progress import progress_bar
 
 _GENERATORS = (np.random.RandomState, np.random.Generator)
@@ -170,6 +171,17 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         _check_keywords("customer_table", columns, recipe.roles)
         return follow_recipe(as_table(lines), recipe, columns, as_of)
 
+    def migration(self, before: Any, after: Any, *, customer: Hashable | None = None) -> Migration:
+        """Say who changed persona between two periods, who is new and who is gone, with the spend on each flow.
+
+        Each period is a table of customers, or its invoice lines. ``customer`` names the column that says who each row
+        of a table is, if it has no usual name and is not the index.
+        """
+        tables = [self._as_table(period) for period in (before, after)]
+        for table in tables:
+            check_in_memory(table, "A migration needs its tables of customers in memory. Compute them first.")
+        return Migration.of(self.result_, tables[0], tables[1], customer)
+
     def rename(self, names: Mapping[int, str]) -> Personas:
         """Give some personas, by number, names of your own. They survive :meth:`save` and :meth:`update`."""
         fitted = self.result_
@@ -265,7 +277,10 @@ class Personas(ClusterMixin, TransformerMixin, BaseEstimator):
         transitions = self.transitions_.to_numpy()
         customers = transitions.sum()
         moved = customers - transitions.trace()
-        return f"{self._fitted!r}\nThe update moved {moved:,} of {customers:,} customers."
+        return (
+            f"{self._fitted!r}\nFitting again relabeled {moved:,} of these {customers:,} customers. "
+            "For who changed persona between two periods, see migration."
+        )
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if not self._is_fitted():

@@ -17,7 +17,7 @@ from segflow.personas.kmeans import Clustering, Points, lloyd, nearest_centers, 
 from segflow.personas.result import Fitted
 from segflow.personas.sample import draw_sample
 from segflow.personas.selection import scaling
-from segflow.personas.selection.candidates import RESAMPLES, Candidates
+from segflow.personas.selection.candidates import Candidates
 from segflow.personas.selection.choose_k import Choice, KOptions, choose_k
 from segflow.personas.selection.stability import measure_stability
 from segflow.personas.selection.verdict import verdict_on
@@ -67,7 +67,7 @@ def fit(customers: Customers, options: KOptions, seed: int, tick: Callable[[], N
     search = _search(customers, options, seed, tick)
     customers, candidates, ks, choice = _search_within_peaks(search, options, seed) or search
     chosen = candidates[choice.k]
-    starts = [chosen.clustering.centers, *chosen.bootstrap_centers[:RESAMPLES]]
+    starts = [chosen.clustering.centers, *chosen.bootstrap_centers]
     centers = _fit_all_rows(customers, _best_start(customers, starts, seed))
     centers, totals = _number_by_size(customers, candidates.sample.points, centers)
     tick()
@@ -76,7 +76,7 @@ def fit(customers: Customers, options: KOptions, seed: int, tick: Callable[[], N
 
 def _search(customers: Customers, options: KOptions, seed: int, tick: Callable[[], None]) -> _Search:
     sample = draw_sample(customers, options.least, seed)
-    candidates = Candidates(sample, seed, settle_close_calls=options.rule is not None)
+    candidates = Candidates(sample, seed)
     ks = range(options.least, min(options.most, len(sample.points)) + 1)
     for k in ks:
         candidates.fit(k)
@@ -128,7 +128,7 @@ def refit(customers: Customers, old: Fitted, seed: int) -> Fit:
     """Fit newer rows, and give each persona the number and the name of the old one that it matches."""
     k = len(old.centers)
     sample = draw_sample(customers, k, seed)
-    candidates = Candidates(sample, seed, settle_close_calls=False)
+    candidates = Candidates(sample, seed)
 
     start = _start_of_update(sample.points, old.centers, fresh=candidates[k].clustering)
     centers = _number_as_before(old.centers, _fit_all_rows(customers, start))
@@ -204,7 +204,6 @@ def _judge_and_describe(
     names: list[str] | None = None,
 ) -> Fit:
     """Put the result together. The personas get ``names`` if those are given, and are otherwise named afresh."""
-    # The verdict comes first, because it may add resamples, on which the Jaccard indices and the scores then rest.
     verdict = verdict_on(candidates, choice.k, ks, choice.is_too_few)
     points = candidates.sample.points
     clustering = Clustering.around(centers, points.coordinates, points.weights)

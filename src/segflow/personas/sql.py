@@ -19,6 +19,7 @@ _ROW = '"customer row"'
 _LARGEST_FLOAT = "1.7e308"
 _SPACE_HALVINGS = 4  # make one space of a run of up to 16
 _DAYS_FROM_YEAR_ZERO = 719_469  # to 1970, in a calendar whose years start in March
+_BACKSLASH = r" || SUBSTR('\\', 1, 1) || "
 _SAME_AS = {"true": "1", "false": "0", "1": "true", "0": "false"}  # SQLite stores booleans as numbers
 
 
@@ -51,9 +52,9 @@ def _read(column: Column) -> str:
     text = f"CAST({cell} AS TEXT)"
     if column.kind in ("categorical", "ordered") and not column.pair:
         return text
-    if column.style.decimal == DECIMAL_COMMA or column.style.dayfirst is not None:
+    if column.is_formatted or column.style.decimal == DECIMAL_COMMA or column.style.dayfirst is not None:
         raise InputError(
-            f"The personas read {column.name!r} from text in a local style, which SQL cannot parse. "
+            f"The personas read {column.name!r} from formatted text, which SQL cannot parse. "
             "Fit on a table in which it holds numbers or dates, as sf.read_table gives."
         )
     known = f"TRIM({text})" if column.kind == "date" else f"CAST({cell} AS DOUBLE PRECISION)"
@@ -72,32 +73,38 @@ def _value(feature: Feature, cell: str) -> str:
             )
             midpoint = _number(column.pair[0] / 2 + column.pair[-1] / 2)
             return f"CASE WHEN {cell} IS NULL THEN {missing} WHEN {cell} >= {midpoint} THEN {if_high} ELSE {if_low} END"
-        return _position(cell, feature.keys, otherwise=str(other), if_missing=str(missing))
+        return _position(cell, column, feature.keys, otherwise=str(other), if_missing=str(missing))
     if column.kind == "ordered":
-        return _position(cell, level_keys(column.steps), otherwise="NULL", if_missing="NULL")
+        return _position(cell, column, level_keys(column.steps), otherwise="NULL", if_missing="NULL")
     if column.kind == "date":
         return _days_since_1970(cell)
     low, high = _number(feature.low), _number(feature.high)
     return f"CASE WHEN {cell} > {_LARGEST_FLOAT} THEN {high} WHEN {cell} < -{_LARGEST_FLOAT} THEN {low} ELSE {cell} END"
 
 
-def _position(cell: str, keys: list[str], *, otherwise: str, if_missing: str) -> str:
-    """Find a level among the keys, whatever its case and spacing."""
+def _position(cell: str, column: Column, keys: list[str], *, otherwise: str, if_missing: str) -> str:
+    """Find a level among the spellings of the fit, and failing that among the keys, whatever its case and spacing."""
+    result_of = dict.fromkeys(MISSING_IN_ANY_COLUMN, if_missing) | {key: str(k) for k, key in enumerate(keys)}
+    for key in keys:
+        for spelling in _other_spellings(key):
+            result_of.setdefault(spelling, result_of[key])
     text = f"COALESCE({cell}, '')"
     for space in "\t\n\r\u00a0":
         text = f"REPLACE({text}, '{space}', ' ')"
     for _ in range(_SPACE_HALVINGS):
         text = f"REPLACE({text}, '  ', ' ')"
-    for letter in sorted({letter for key in keys for letter in key if not letter.isascii() and letter.islower()}):
-        if len(letter.upper()) == 1:  # SQLite's LOWER knows only ASCII
-            text = f"REPLACE({text}, {_text(letter.upper())}, {_text(letter)})"
+    by_key = _case(f"LOWER(TRIM({text}))", result_of, otherwise)
 
-    result_of = dict.fromkeys(MISSING_IN_ANY_COLUMN, if_missing) | {key: str(k) for k, key in enumerate(keys)}
-    for key in keys:
-        for spelling in _other_spellings(key):
-            result_of.setdefault(spelling, result_of[key])
-    cases = " ".join(f"WHEN {_text(spelling)} THEN {result}" for spelling, result in result_of.items())
-    return f"CASE LOWER(TRIM({text})) {cases} ELSE {otherwise} END"
+    # SQLite's LOWER knows only ASCII, so the usual cases of other letters are listed too.
+    cased = [case(key) for key in keys if not key.isascii() for case in (str.upper, str.title, str.capitalize)]
+    literals = [*column.spellings, *cased]
+    exact = {text: result_of[key] for text, key in zip(literals, level_keys(literals), strict=True) if key in result_of}
+    return _case(cell, exact, by_key) if exact else by_key
+
+
+def _case(subject: str, result_of: dict[str, str], otherwise: str) -> str:
+    cases = " ".join(f"WHEN {_text(text)} THEN {result}" for text, result in result_of.items())
+    return f"CASE {subject} {cases} ELSE {otherwise} END"
 
 
 def _other_spellings(key: str) -> list[str]:
@@ -176,7 +183,9 @@ def _number(value: float) -> str:
 
 
 def _text(text: str) -> str:
-    return _quoted(text, "'")
+    """Quote text. MySQL reads two backslashes as one and other databases as two, so the first of two is taken."""
+    parts = [_quoted(part, "'") for part in text.split("\\")]
+    return parts[0] if len(parts) == 1 else f"({_BACKSLASH.join(parts)})"
 
 
 def _texts(texts: list[str]) -> str:

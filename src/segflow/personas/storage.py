@@ -15,7 +15,7 @@ from segflow.support.opening import opening
 from segflow.support.stored import FileFormat
 from segflow.support.tagged_json import from_json, to_json
 
-FORMAT = FileFormat(holds="personas", version=2, made_by="fit")
+FORMAT = FileFormat(holds="personas", version=3, made_by="fit")
 
 _FEATURE_TYPES: dict[str, type[Feature]] = {"scale": Scale, "one_hot": OneHot}
 _FEATURE_TYPE_NAMES = {feature_type: name for name, feature_type in _FEATURE_TYPES.items()}
@@ -48,6 +48,14 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     return content | {"recipe": None, "is_at_top_of_range": False}
 
 
+def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
+    """Add what version 3 holds. Only a note says that numbers were formatted: it names their decimal mark."""
+    for feature in content["features"]:
+        column = feature["column"]
+        column |= {"spellings": [], "is_formatted": any("with a decimal" in note for note in column["notes"])}
+    return content
+
+
 def _dump_content(saved: Saved) -> dict[str, Any]:
     personas = saved.personas
     content = {
@@ -73,6 +81,8 @@ def _dump_content(saved: Saved) -> dict[str, Any]:
 def _load_content(stored: dict[str, Any], version: int) -> Saved:
     if version == 1:
         stored = _from_version_1(stored)
+    if version <= 2:
+        stored = _from_version_2(stored)
     labels = np.array(stored.pop("labels"), int)
     content = from_json(stored)
     personas = Fitted(
@@ -118,6 +128,8 @@ def _dump_column(column: Column) -> dict[str, Any]:
             "in_utc": style.in_utc,
         },
         "notes": list(column.notes),
+        "spellings": column.spellings,
+        "is_formatted": column.is_formatted,
     }
 
 
@@ -135,6 +147,8 @@ def _load_column(stored: dict[str, Any]) -> Column:
             in_utc=style["in_utc"],
         ),
         notes=stored["notes"],
+        spellings=stored["spellings"],
+        is_formatted=stored["is_formatted"],
     )
 
 

@@ -29,7 +29,7 @@ def itemsets(table: pd.DataFrame) -> list[Section]:
         title=_BOUGHT_TOGETHER,
         verdict=f"{len(table):,} frequent itemsets",
         overview=figure_card("Itemsets", coupon_plots.itemsets(table)),
-        remarks=notes_on(table),
+        notes=notes_on(table),
     )
     return [section]
 
@@ -44,7 +44,7 @@ def rules(table: pd.DataFrame) -> list[Section]:
         lead=f"{view.headline}.",
         overview=figure_card("The strongest rules", coupon_plots.rules(table)),
         table=View("In detail", view.header, view.rows),
-        remarks=notes_on(table),
+        notes=notes_on(table),
     )
     return [section]
 
@@ -62,7 +62,7 @@ def coupons(table: pd.DataFrame) -> list[Section]:
         method="Items that go together need not cause each other.",
         overview=figure_card("The commonest coupons", coupon_plots.coupons(table)),
         table=View("Which coupons, and why", view.header, view.rows),
-        remarks=notes_on(table),
+        notes=notes_on(table),
     )
     return [section]
 
@@ -94,7 +94,7 @@ def backtest(table: pd.DataFrame) -> list[Section]:
         method=NOT_UPLIFT,
         overview=figure_card("Back-test", coupon_plots.backtest(table)),
         table=View("In detail", view.header, view.rows),
-        remarks=notes_on(table),
+        notes=notes_on(table),
     )
     return [section]
 

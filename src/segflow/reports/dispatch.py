@@ -12,6 +12,7 @@ from segflow.errors import InputError
 from segflow.reports import (
     coupon_plots,
     coupon_sections,
+    effect_sections,
     match_plots,
     match_sections,
     persona_plots,
@@ -78,6 +79,8 @@ PRESENTERS: dict[str | TableKind, Presenter] = {
     "Transport": Presenter(transport_sections.plan, transport_plots.plan, transport_plots.named_view),
     "Personas": Presenter(persona_sections.personas, persona_plots.profiles, persona_plots.named_view),
     "Fitted": Presenter(persona_sections.personas, persona_plots.profiles, persona_plots.named_view),
+    "Migration": Presenter(persona_sections.migration, persona_plots.migration),
+    "Effect": Presenter(effect_sections.effect, effect_sections.intervals),
     "Allocation": Presenter(coupon_sections.allocation, coupon_plots.allocation),
     "Campaign": Presenter(_campaign_sections),
     TableKind.FRONTIER: Presenter(transport_sections.frontier, transport_plots.frontier),

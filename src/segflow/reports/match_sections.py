@@ -7,8 +7,9 @@ import pandas as pd
 from segflow.matching.result import Match
 from segflow.reports import match_plots
 from segflow.reports.section import Finding, Section, Tone, figure_card
-from segflow.segments.pockets import pockets_view
+from segflow.segments.pockets import pocket_words, pockets_view
 from segflow.support.display import percent
+from segflow.support.notes import notes_on
 
 _MAX_FINDINGS = 3
 
@@ -34,7 +35,7 @@ def pockets(found: pd.DataFrame) -> list[Section]:
     """Show the pockets in which a group is far more common."""
     view, group = pockets_view(found), found.attrs.get("group", "the group")
     findings = [
-        Finding(row.conditions, f"{group} for {percent(row.rate)} of these {row.size:,} customers.")
+        Finding(pocket_words(row), f"{group} for {percent(row.rate)} of these {row.size:,} customers.")
         for row in found.head(_MAX_FINDINGS).itertuples()
     ]
     section = Section(
@@ -47,5 +48,6 @@ def pockets(found: pd.DataFrame) -> list[Section]:
         "but each adds customers of its own. A pocket shows where to look, and not what the cause is.",
         overview=figure_card("The rate in each pocket", match_plots.pockets(found)) if len(found) else None,
         table=replace(view, headline="The pockets") if len(found) > _MAX_FINDINGS else None,
+        notes=notes_on(found),
     )
     return [section]

@@ -12,12 +12,8 @@ from segflow.reports.canvas import BLUE, FONT_SIZE, GRAY, INK, ORANGE, heat_map,
 from segflow.retail.recipe import FREQUENCY, RECENCY, SHARE_PREFIX, SPEND, is_customer_table, share_columns
 from segflow.support.display import Shown, number, percent
 lazy from segflow.personas.estimator import Personas
-lazy from segflow.personas.result import (  # it imports scikit-learn
-    OWN_COLUMNS,  # it imports scikit-learn, which other plots do not need
-    SHARE_AT_FIT,
-    SPEND_SHARE,
-    Fitted,
-)
+lazy from segflow.personas.migration import Migration
+lazy from segflow.personas.result import OWN_COLUMNS, SHARE_AT_FIT, SPEND_SHARE, Fitted  # it imports scikit-learn
 
 _MAX_ATTRIBUTES = 6
 _NAME_WIDTH = 26
@@ -52,6 +48,17 @@ def profiles(personas: Personas | Fitted) -> Figure:
     panel.set_yticks(range(len(names)), names)
     figure.set_size_inches(2.4 + 0.66 * max(len(attributes), 3), min(1.5 + 0.5 * len(names), 20))
     panel.set_xlabel("blue is above the rest, red below", fontsize=FONT_SIZE)
+    return with_plain_text(figure)
+
+
+def migration(result: Migration) -> Figure:
+    """Draw the customers by their persona before and after. The color is their share of the row."""
+    counts = result.counts
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).rename(index=result.name)
+    figure, panel = heat_map(shares, cell_text=counts.map("{:,}".format), cmap="Blues", vmin=0, vmax=1)
+    panel.set_xticks(range(counts.shape[1]), list(map(str, counts.columns)), rotation=0, ha="center")
+    panel.set_xlabel("after", fontsize=FONT_SIZE)
+    panel.set_ylabel("before", fontsize=FONT_SIZE)
     return with_plain_text(figure)
 
 

@@ -1,6 +1,7 @@
 """What the report says about personas."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from segflow.reports.section import Card, Finding, Section, Tone, figure_card
 from segflow.retail.recipe import FREQUENCY, RECENCY, SPEND, is_customer_table
 from segflow.support.display import number, percent
 lazy from segflow.personas.estimator import Personas
+lazy from segflow.personas.migration import Migration
 lazy from segflow.personas.result import SHARE_AT_FIT, SIZE_AT_FIT, SPEND_SHARE, Fitted  # it imports scikit-learn
 
 # Only this many personas are named under the verdict, to keep that box short. Every persona has a card below it.
@@ -24,20 +26,42 @@ def personas(model: Personas | Fitted) -> list[Section]:
     if fitted.contrasts.notna().any(axis=None):
         caption = "Each cell is the persona's median, or its commonest level."
         cards.append(figure_card("Typical values", persona_plots.profiles(fitted), caption=caption))
-    tried_several_k = len(fitted.scores) > 1
-    if tried_several_k:
-        caption = "The gray band marks the chosen number."
-        cards.append(figure_card("How many personas?", persona_plots.choice_of_k(fitted), caption=caption))
 
-    section = Section(
-        title=f"{len(profiles)} personas among {profiles['size'].sum():,} customers",
-        verdict=fitted.headline.capitalize(),
-        lead=fitted.explanation,
+    leading = Section(
+        title="Who the customers are",
+        verdict=f"{len(profiles)} personas among {profiles['size'].sum():,} customers",
         findings=[Finding(profile["name"], _size(profile)) for _, profile in profiles.head(_MAX_FINDINGS).iterrows()],
-        method="Each persona is compared with all other customers. It is stable if it comes back in resamples.",
+        method="Each persona is compared with all other customers.",
         overview=figure_card("How large each persona is", persona_plots.sizes(fitted)),
         cards=cards,
-        remarks=fitted.remarks(),
+        notes=fitted.remarks(),
+    )
+    choice = None
+    if len(fitted.scores) > 1:
+        caption = "The gray band marks the chosen number."
+        choice = figure_card("How many personas?", persona_plots.choice_of_k(fitted), caption=caption)
+    verdict = Section(
+        title="How far to rely on them",
+        verdict=fitted.headline.capitalize(),
+        lead=fitted.explanation,
+        method="A persona is stable if it comes back in resamples of these customers. They may still move over time.",
+        overview=choice,
+    )
+    return [leading, verdict]
+
+
+def migration(result: Migration) -> list[Section]:
+    """Show who moved where."""
+    view = result.view()
+    moved, _, others = view.headline.partition("persona. ")
+    section = Section(
+        title="From one period to the next",
+        verdict=f"{moved}persona",
+        lead=others,
+        method="Both periods are labeled with the same personas. A customer who is gone is only in the earlier one.",
+        overview=figure_card("Where each persona's customers went", persona_plots.migration(result)),
+        table=replace(view, headline="The largest moves") if view.rows else None,
+        notes=result.notes,
     )
     return [section]
 

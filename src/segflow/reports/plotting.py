@@ -19,6 +19,7 @@ def plot(result: Any, view: Hashable | None = None) -> Figure:
     ``Transport``                   the plan; with ``"convergence"`` as ``view``, each round's cost and bound
     a frontier                      the cost against the bound
     ``Personas``                    a heat map; with ``"k"`` as ``view``, the elbow and the stability
+    ``Migration``, ``Effect``       the customers from each persona to each; the intervals
     itemsets, rules, a back-test    support; support, confidence and lift; hit rates
     coupons, ``Allocation``         prints by coupon; value by coupon
     ==============================  ===================================================================

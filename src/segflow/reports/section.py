@@ -51,6 +51,10 @@ class Section:
         The card beside that box.
     cards, table, remarks
         What follows below, in this order.
+    notes
+        What changes no finding. It goes to the foot of the page.
+    is_detail
+        Whether the section only backs up the one before it. Pockets go between the two.
     """
 
     title: str
@@ -63,6 +67,8 @@ class Section:
     cards: Sequence[Card] = ()
     table: View | None = None
     remarks: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    is_detail: bool = False
 
 
 def figure_card(title: str, figure: Figure, *, caption: str = "", badge: str = "", tone: Tone = Tone.PLAIN) -> Card:

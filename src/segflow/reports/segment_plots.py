@@ -110,7 +110,26 @@ def matrix(result: GroupComparison) -> Figure:
     return with_plain_text(figure)
 
 
-def profile(result: Comparison, attribute: Hashable) -> Figure:
+def rates(result: Comparison, attribute: Hashable) -> Figure:
+    """Draw the rate at which the rows of each band or level are the segment's, beside the overall rate."""
+    bands = result.rates(attribute)
+    overall = np.average(bands["rate"], weights=bands["rows"])
+    bands = bands[bands["rows"] > 0]
+    if not result.grid(attribute):
+        bands = bands.nlargest(_MAX_LEVELS, "rows").sort_values("rate", ascending=False, kind="stable")
+    figure, panel = new_figure(height=0.9 + 0.24 * len(bands))
+    draw_bars(
+        panel, bands.index, bands["rate"], texts=[f"{percent(row.rate)} of {row.rows:,}" for row in bands.itertuples()]
+    )
+    panel.axvline(overall, color=INK, linewidth=1, linestyle=":", zorder=0)
+    panel.set_xlim(0, 1.35 * bands["rate"].max())
+    panel.set_xticks([tick for tick in panel.get_xticks() if tick <= min(panel.get_xlim()[1], 1)])
+    panel.set_xlabel(f"rate (dotted: {percent(overall)} overall)", fontsize=FONT_SIZE)
+    panel.xaxis.set_major_formatter(PercentFormatter(xmax=1))
+    return with_plain_text(figure)
+
+
+def profile(result: Comparison, attribute: Hashable, *, with_arrows: bool = True) -> Figure:
     """Draw the segment's and the baseline's shares of each bin of one attribute."""
     shares = result.profile(attribute)
     grid = result.grid(attribute)  # two axes for a joint attribute, one for an ordered one, and none for categories
@@ -119,7 +138,8 @@ def profile(result: Comparison, attribute: Hashable) -> Figure:
 
     if not grid and set(shares.index) == {"0", "1"}:  # the bars of 0 would only dwarf those of a rare outcome
         shares = shares.loc[["1"]]
-    figure = _histogram(shares, result.moves_by_position(attribute)) if grid else _category_bars(shares)
+    moves = result.moves_by_position(attribute) if with_arrows else None
+    figure = _histogram(shares, moves) if grid else _category_bars(shares)
     segment_name, baseline_name = result.names
     colors = {
         shorten(segment_name, width=32): _SEGMENT_COLOR,
@@ -179,7 +199,7 @@ def _category_bars(shares: pd.DataFrame) -> Figure:
     return figure
 
 
-def _histogram(shares: pd.DataFrame, moves: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Figure:
+def _histogram(shares: pd.DataFrame, moves: tuple[np.ndarray, np.ndarray, np.ndarray] | None) -> Figure:
     """Draw the bins in their order, with arrows above them for the largest moves from the baseline to the segment."""
     figure, panel = new_figure(height=2.6)
     positions = np.arange(len(shares))
@@ -189,11 +209,12 @@ def _histogram(shares: pd.DataFrame, moves: tuple[np.ndarray, np.ndarray, np.nda
             panel.bar_label(bars, list(map(percent, shares[side])), fontsize=FONT_SIZE - 2, color=INK)
 
     tallest = shares.max(axis=None)
-    _draw_moves(panel, moves, bin_count=len(shares), height=tallest * 1.1)
+    if moves is not None:
+        _draw_moves(panel, moves, bin_count=len(shares), height=tallest * 1.1)
     _name_bins(panel, shares.index)
 
     # The space above the bars is for the arrows, so it gets no ticks.
-    panel.set_ylim(0, tallest * 1.48)
+    panel.set_ylim(0, tallest * (1.1 if moves is None else 1.48))
     highest_tick = min(tallest * 1.05, 1)
     panel.set_yticks([tick for tick in panel.get_yticks() if tick <= highest_tick])
     panel.yaxis.set_major_formatter(PercentFormatter(xmax=1, decimals=0 if tallest > _LOW_BARS else 1))

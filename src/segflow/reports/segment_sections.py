@@ -1,6 +1,5 @@
 """What the report says about comparisons of segments."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -33,16 +32,28 @@ _HOW_TO_READ_SCORES = (
     "A score runs from 0 (the same) to 1 (as different as can be). "
     f"From {SOMEWHAT_DIFFERENT_FROM} an attribute is {SOMEWHAT_DIFFERENT}, "
     f"and from {VERY_DIFFERENT_FROM} {VERY_DIFFERENT}, unless sampling noise can explain it. "
-    "A rare outcome that changes by a large factor counts too, whatever its score. "
+    "A mean or a rate that changes by a tenth or more, beyond noise, counts too, whatever its score. "
     "Arrows show which part of the baseline would have to move, and where, to look like the segment."
 )
 
 
 def comparison(result: Comparison) -> list[Section]:
-    """Describe how a segment differs from its baseline."""
-    section = _comparison_section(result, _MAX_PLOTS)
-    sections = [replace(section, method=_HOW_TO_READ_SCORES, remarks=remarks(result.skipped, result.notes))]
-    return sections + (match_sections.match(result.match) if result.match else [])
+    """Give the finding in one sentence, and then the detail."""
+    finding = replace(_finding_section(result), notes=remarks(result.skipped, result.notes))
+    shown = _shown_attributes(result, _MAX_PLOTS)
+    detail = Section(
+        title="The detail",
+        verdict=_capitalized(result.verdict),
+        tone=_TONE_OF_LABEL[result.label],
+        lead=_count_of_differences(result),
+        method=_HOW_TO_READ_SCORES,
+        overview=figure_card("The attributes, ranked", segment_plots.ranking(result)) if len(shown) else None,
+        is_detail=True,
+    )
+    matching = (
+        [replace(section, is_detail=True) for section in match_sections.match(result.match)] if result.match else []
+    )
+    return [finding, _with_attributes(detail, result, _MAX_PLOTS), *matching]
 
 
 def groups(result: GroupComparison) -> list[Section]:
@@ -54,10 +65,10 @@ def groups(result: GroupComparison) -> list[Section]:
     sections = [_all_groups_section(result)]
     for group in comparisons[:_MAX_GROUPS_IN_DETAIL]:
         if group.label != NOT_DIFFERENT:
-            sections.append(_comparison_section(group, _MAX_PLOTS_PER_GROUP))
+            sections.append(_with_attributes(_finding_section(group), group, _MAX_PLOTS_PER_GROUP))
         if group.match:
             sections += match_sections.match(group.match, f"Like for like: {group.names[0]}")
-    return sections
+    return [sections[0], *(replace(section, is_detail=True) for section in sections[1:])]
 
 
 def _all_groups_section(result: GroupComparison) -> Section:
@@ -85,47 +96,62 @@ def _all_groups_section(result: GroupComparison) -> Section:
         method=_HOW_TO_READ_SCORES,
         overview=figure_card("The scores", segment_plots.scores_by_group(result), caption=caption),
         table=View("The groups", ("group", "customers", "verdict", "largest difference", "also differs in"), rows),
-        remarks=view.remarks,
+        notes=view.remarks,
     )
 
 
-def _comparison_section(result: Comparison, max_plots: int) -> Section:
-    """Give the verdict, a card for each of the first ``max_plots`` findings, and a table of the other attributes."""
-    findings = result.findings()
-    shown = (result.attributes.head(_SHOWN_IF_NONE_DIFFERS) if findings.empty else findings).head(max_plots)
+def _finding_section(result: Comparison) -> Section:
+    """Give the leading finding with its chart, and the next few in a sentence each."""
+    names = [*result.findings().index, *result.small_changes().index]
     segment_name, baseline_name = result.names
+    overview = None
+    if names and result.membership and len(result.grid(names[0])) < 2:
+        overview = figure_card(f"{result.membership}, by {names[0]}", segment_plots.rates(result, names[0]))
+    elif names:
+        overview = figure_card(str(names[0]), segment_plots.profile(result, names[0], with_arrows=False))
     return Section(
         title=f"{segment_name} against {baseline_name}" + (", like for like" if result.match else ""),
-        verdict=result.verdict.capitalize(),
+        verdict=result.headline,
         tone=_TONE_OF_LABEL[result.label],
-        lead=_lead(result, len(findings)),
-        findings=[
-            Finding(str(name), _first_sentence(text)) for name, text in findings["summary"].head(_MAX_FINDINGS).items()
-        ],
-        overview=figure_card("The attributes, ranked", segment_plots.ranking(result)) if len(shown) else None,
-        cards=[_attribute_card(result, name, row) for name, row in shown.iterrows()],
-        table=_other_attributes(result.attributes.drop(index=shown.index)),
+        lead=_sizes(result),
+        findings=[Finding(str(name), result.in_brief(name)) for name in names[1:_MAX_FINDINGS]],
+        overview=overview,
     )
 
 
-def _first_sentence(summary: str) -> str:
-    """Return the sentence with the two shares. The attribute's card has the rest."""
-    match = re.match(r".*?, against .*?\.(?= |$)", summary)
-    return match[0] if match else summary
+def _shown_attributes(result: Comparison, max_plots: int) -> pd.DataFrame:
+    findings = pd.concat([result.findings(), result.small_changes()])
+    return (result.attributes.head(_SHOWN_IF_NONE_DIFFERS) if findings.empty else findings).head(max_plots)
 
 
-def _lead(result: Comparison, differing_count: int) -> str:
-    segment_size, baseline_size = result.sizes
-    sizes = f"{segment_size:,} customers against {baseline_size:,}."
+def _with_attributes(section: Section, result: Comparison, max_plots: int) -> Section:
+    """Add a card for each of the first ``max_plots`` findings, and a table of the other attributes."""
+    shown = _shown_attributes(result, max_plots)
+    cards = [_attribute_card(result, name, row) for name, row in shown.iterrows()]
+    others = result.attributes.drop(index=shown.index)
+    rows = [(name, f"{row.score:.2f}", row.label, _in_brief(result, name, row)) for name, row in others.iterrows()]
+    table = View("The other attributes", ("attribute", "score", "label", "summary"), rows) if rows else None
+    return replace(section, cards=cards, table=table)
+
+
+def _capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _sizes(result: Comparison) -> str:
+    sizes = f"{result.sizes[0]:,} rows against {result.sizes[1]:,}"
     if result.match:
-        controls = ", ".join(map(str, result.match.on))
-        sizes = f"{segment_size:,} customers against {baseline_size:,} who are like them in {controls}."
-    attribute_count = len(result.attributes)
-    if differing_count:
-        return f"{sizes} They differ in {differing_count} of {attribute_count} attributes, counting each fact once."
-    return (
-        f"{sizes} None of the {attribute_count} attributes differs by enough to matter, beyond what chance would give."
-    )
+        return f"{sizes} that are like them in {', '.join(map(str, result.match.on))}."
+    return f"{sizes}."
+
+
+def _count_of_differences(result: Comparison) -> str:
+    differing, compared = len(result.findings()), len(result.attributes)
+    if compared == 1:
+        return f"Only {result.attributes.index[0]} was compared."
+    if differing:
+        return f"They differ in {differing} of {compared} attributes, counting each fact once."
+    return f"None of the {compared} attributes differs by enough to matter."
 
 
 def _attribute_card(result: Comparison, name: Hashable, row: pd.Series) -> Card:
@@ -138,16 +164,9 @@ def _attribute_card(result: Comparison, name: Hashable, row: pd.Series) -> Card:
     )
 
 
-def _other_attributes(attributes: pd.DataFrame) -> View | None:
-    if attributes.empty:
-        return None
-    rows = [(name, f"{row.score:.2f}", row.label, _in_brief(row)) for name, row in attributes.iterrows()]
-    return View("The other attributes", ("attribute", "score", "label", "summary"), rows)
-
-
-def _in_brief(row: pd.Series) -> str:
+def _in_brief(result: Comparison, name: Hashable, row: pd.Series) -> str:
     if row.explained_by is not None:
+        if result.is_missing_with(name, row.explained_by):
+            return f"Missing together with {row.explained_by}."
         return f"{row.explained_by} accounts for the difference."
-    if row.p_holm > LEVEL:
-        return "Within sampling noise."
-    return _first_sentence(row.summary)
+    return "Within sampling noise." if row.p_holm > LEVEL else result.in_brief(name)

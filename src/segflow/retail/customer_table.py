@@ -2,25 +2,22 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from segflow.columns import dates
-from segflow.columns.kinds import FEW_ROWS, Column, classify
-from segflow.columns.names import check_table, similar_column
+from segflow.columns.kinds import FEW_ROWS
+from segflow.columns.names import similar_column
 from segflow.columns.text import MISSING_IN_ANY_COLUMN, level_keys
-from segflow.errors import InputError
+from segflow.retail.ledger import Ledger, day_of
 from segflow.retail.line_totals import LineReader, LineTotals
-from segflow.retail.line_values import find_money
 from segflow.retail.recipe import FREQUENCY, OTHER_SHARE, RECENCY, SHARE_PREFIX, SPEND, Recipe
-from segflow.retail.roles import Roles
-from segflow.support import partitions
-from segflow.support.notes import left_out, notes_on
+from segflow.retail.span import busy_span
+from segflow.support.notes import left_out
 
 _MAX_CATEGORIES = 30  # the rest share one column
+_RARE_SHARE = 0.05  # of the lines; only in a tiny table do a few lines make up more
 
 # Sums of money are rounded, so that a purchase and its return cancel exactly.
 _SPEND_DECIMALS = 8
@@ -53,7 +50,8 @@ def customer_table(
         The columns, where they do not have one of the usual names. A line's value is its ``amount``, or else its
         ``quantity`` times its ``price``.
     as_of
-        The day from which recency is counted. Later lines are left out. By default, the last day in the data.
+        The day from which recency is counted. Later lines are left out. By default it is the last day in the
+        data, apart from a few lines that are dated far after the rest.
 
     Examples
     --------
@@ -83,31 +81,24 @@ def roles_for_recipe(columns: Any, recipe: Recipe, given: Mapping[str, Any]) -> 
 
 
 def _summed_up(lines: Any, given: Mapping[str, Any], as_of: Any, recipe: Recipe | None) -> pd.DataFrame:
-    if not partitions.is_dask(lines):
-        lines = check_table("lines", lines)
-    notes = notes_on(partitions.header(lines))
-    reader = _reader(lines, Roles(lines, given), recipe, notes)
-    columns = [
-        reader.customer,
-        reader.date.name,
-        reader.money.name,
-        reader.quantity and reader.quantity.name,
-        reader.category,
-    ]
-    lines = lines[[name for name in dict.fromkeys(columns) if name is not None]]
-
-    days = np.concatenate(partitions.each_part(lines, reader.days_with_lines))
-    last_day = days.max(initial=-np.inf) if as_of is None else _day_of(as_of)
-    first_day = days.min(initial=np.inf)
+    ledger = Ledger.of(lines, given, recipe)
+    reader, notes = ledger.reader, ledger.notes
+    lines_by_day = ledger.lines_by_day()
+    if as_of is None:
+        first_day, last_day = busy_span(lines_by_day)
+    else:
+        last_day = day_of("as_of", as_of)
+        first_day, _ = busy_span(lines_by_day[lines_by_day.index <= last_day])
     if recipe is not None and first_day <= last_day:
         recipe.check_covered(int(last_day - first_day) + 1)
         first_day = max(first_day, last_day - recipe.days + 1)
-    totals = partitions.summed(lines, partial(reader.totals, first_day, last_day))
+    totals = ledger.totals(-np.inf if recipe is None else last_day - recipe.days + 1, last_day)
     if totals.spend.empty:
-        raise InputError(
-            f"No line has a customer, a date and a value. Check the columns {reader.customer!r} and "
-            f"{reader.date.name!r}, and as_of."
-        )
+        raise ledger.empty_error()
+    if as_of is None:
+        notes += left_out(totals.counts["later"], "lines dated far after the rest, which as_of can bring in")
+    else:
+        notes += left_out(totals.counts["later"], "lines after as_of")
 
     span = int(last_day - first_day) + 1
     if recipe is None:
@@ -121,31 +112,8 @@ def _summed_up(lines: Any, given: Mapping[str, Any], as_of: Any, recipe: Recipe 
     can_be_sorted = not pd.api.types.infer_dtype(table.index).startswith("mixed")
     if can_be_sorted:
         table = table.sort_index()
-    table.attrs = _attrs(totals, notes, replace(recipe, days=span))
+    table.attrs = _attrs(totals, notes, replace(recipe, days=span)) | {"as_of": str(np.datetime64(int(last_day), "D"))}
     return table
-
-
-def _reader(lines: Any, roles: Roles, recipe: Recipe | None, notes: list[str]) -> LineReader:
-    """Find the columns, and decide on a sample how each is read. Append to ``notes`` what was decided."""
-    customer, date = roles.needed("customer"), roles.needed("date")
-    money = find_money(lines, roles, is_settled=recipe is not None)
-    category = roles.optional("category")
-    if recipe is not None:
-        category = roles.needed("category") if recipe.share_columns else None
-        if money.is_unit_price and recipe.quantity is not None:
-            roles.needed("quantity")
-    measures = [name for name in dict.fromkeys([date, money.column, money.quantity]) if name is not None]
-    sample = partitions.in_memory("lines", lines[measures])
-
-    def column(name: Hashable, kind: str) -> Column:
-        classified, _ = classify(name, sample[name], kind)
-        notes.extend(classified.notes)
-        return Column(name, kind, style=classified.style)
-
-    money_column = column(money.column, "numeric")
-    quantity = None if money.quantity is None else column(money.quantity, "numeric")
-    notes.append(money.note)
-    return LineReader(customer, column(date, "date"), money_column, quantity, money.is_unit_price, category)
 
 
 def _attrs(totals: LineTotals, notes: list[str], recipe: Recipe) -> dict[str, Any]:
@@ -158,25 +126,12 @@ def _attrs(totals: LineTotals, notes: list[str], recipe: Recipe) -> dict[str, An
         *notes,
         *left_out(counts["unreadable"], "lines without a date or a value"),
         *left_out(counts["earlier"], f"lines before the latest {recipe.days:,} days"),
-        *left_out(counts["later"], "lines after as_of"),
     ]
     if counts["guest_lines"]:
         notes.append(f"Left out: guests' lines ({counts['guest_lines']:,}), worth {counts['guest_amount']:,.2f}.")
     if counts["return_lines"]:
         notes.append(f"Netted: returned lines ({counts['return_lines']:,}), worth {counts['return_amount']:,.2f}.")
     return {"notes": notes, **figures, "recipe": recipe.to_dict()}
-
-
-def _day_of(as_of: Any) -> float:
-    """Return the caller's date in whole days since 1970. A number is refused, because its unit is unknown."""
-    try:
-        moment = None if isinstance(as_of, int | float) else pd.to_datetime(as_of, format="ISO8601")
-    except TypeError, ValueError:
-        moment = None
-    if not isinstance(moment, pd.Timestamp):
-        raise InputError(f"as_of must be a date, such as '2024-12-31', not {as_of!r}.")
-    local_moment = moment.tz_localize(None).to_datetime64()
-    return float(np.floor(dates.days(local_moment)))
 
 
 def _recency_frequency_spend(totals: LineTotals, last_day: float) -> pd.DataFrame:
@@ -192,7 +147,7 @@ def _recency_frequency_spend(totals: LineTotals, last_day: float) -> pd.DataFram
 
 
 def _new_recipe(reader: LineReader, spend: pd.DataFrame, days: int) -> Recipe:
-    """Choose the categories that get a column. If there are too many, those with little spend or few lines do not."""
+    """Choose the categories that get a column: those with the most spend, unless they are on only a few lines."""
     spellings = spend.groupby("category", as_index=False)[["value", "lines"]].sum()
     spellings = spellings.assign(key=level_keys(spellings["category"])).sort_values(
         "lines", ascending=False, kind="stable"
@@ -200,8 +155,8 @@ def _new_recipe(reader: LineReader, spend: pd.DataFrame, days: int) -> Recipe:
     is_missing = spellings["key"].isin(MISSING_IN_ANY_COLUMN)
     levels = spellings[~is_missing].groupby("key").agg({"category": "first", "value": "sum", "lines": "sum"})
     ranked = levels.round(_REPORTED_DECIMALS).sort_values("value", ascending=False, kind="stable")
-    if len(ranked) > _MAX_CATEGORIES:
-        ranked = ranked[ranked["lines"] >= FEW_ROWS].head(_MAX_CATEGORIES)
+    is_rare = ranked["lines"] < min(FEW_ROWS, _RARE_SHARE * spellings["lines"].sum())
+    ranked = ranked[~is_rare].head(_MAX_CATEGORIES)
     has_other = reader.category is not None and bool(is_missing.any() or len(ranked) < len(levels))
     price, amount = (reader.money.name, None) if reader.is_unit_price else (None, reader.money.name)
     quantity = reader.quantity and reader.quantity.name

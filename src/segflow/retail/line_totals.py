@@ -1,7 +1,7 @@
 """Add up invoice lines by customer. The totals of a table's partitions add up to those of the table."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +52,7 @@ class LineReader:
     quantity: Column | None
     is_unit_price: bool
     category: Hashable | None
+    guests: Sequence[Hashable] = ()  # the customers' codes that stand for guests
 
     def days_and_values(self, lines: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return each line's day and value. The day is NaN if either cannot be read."""
@@ -59,14 +60,16 @@ class LineReader:
         values = line_values(_floats(self.money, lines), units, self.is_unit_price)
         return np.where(np.isfinite(values), np.floor(_floats(self.date, lines)), np.nan), values
 
-    def days_with_lines(self, lines: pd.DataFrame) -> np.ndarray:
+    def lines_by_day(self, lines: pd.DataFrame) -> pd.Series:
         days, _ = self.days_and_values(lines)
-        return pd.unique(days[~np.isnan(days)])
+        return pd.Series(days).value_counts(sort=False)
 
     def totals(self, first_day: float, last_day: float, lines: pd.DataFrame) -> LineTotals:
         """Add up the lines of a period."""
         days, values = self.days_and_values(lines)
         codes, customers = factorize_keys(lines[self.customer])
+        if self.guests:
+            codes = np.where(np.append(customers.isin(self.guests), True)[codes], -1, codes)
         is_in_period = (first_day <= days) & (days <= last_day)
         is_sale, is_guest = is_in_period & (codes >= 0), is_in_period & (codes < 0)
         is_return = is_sale & (values < 0)

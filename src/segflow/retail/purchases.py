@@ -13,6 +13,7 @@ from scipy import sparse
 
 from segflow.columns.names import check_distinct_columns
 from segflow.errors import InputError, listing
+from segflow.retail.customers import factorize_customers
 from segflow.retail.line_columns import factorize_keys, read_measure
 from segflow.retail.roles import Roles
 from segflow.support.notes import left_out, notes_on
@@ -126,9 +127,10 @@ def basket_days(lines: pd.DataFrame, basket: Hashable, date: Hashable, names: pd
     return earliest.reindex(all_names.get_indexer(names)).to_numpy()
 
 
-def basket_customers(basket_codes: np.ndarray, basket_count: int, cells: pd.Series) -> pd.Index:
+def basket_customers(basket_codes: np.ndarray, basket_count: int, cells: pd.Series, notes: list[str]) -> pd.Index:
     """Return the customer of each basket: the first that its lines name in ``cells``, or a missing value."""
-    customer_codes, customers = factorize_keys(cells)
+    customer_codes, customers, guest_notes = factorize_customers(cells)
+    notes += guest_notes
     named_lines = np.flatnonzero((basket_codes >= 0) & (customer_codes >= 0))
     first_lines = np.full(basket_count, len(cells))  # past the last line, where a guest's code is appended
     np.minimum.at(first_lines, basket_codes[named_lines], named_lines)
@@ -161,7 +163,7 @@ def _from_long(table: pd.DataFrame, columns: LongColumns, customer: Hashable) ->
     item_codes, items = factorize_keys(table[columns.item])
     shape = (len(names), len(items))
     notes = notes_on(table) + left_out(int(np.count_nonzero(basket_codes < 0)), "lines without a basket")
-    customers = None if customer is None else basket_customers(basket_codes, len(names), table[customer])
+    customers = None if customer is None else basket_customers(basket_codes, len(names), table[customer], notes)
 
     quantity = quantity_column(table, columns)
     if quantity is None:

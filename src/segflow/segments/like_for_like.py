@@ -40,8 +40,8 @@ def count_matched(a: Any, b: Any, request: Request, method: Method) -> tuple[Cou
             raise InputError("A side has no rows with a positive weight. Check weights and counts.")
 
     matching = MatchRequest(request.control, kinds=request.kinds, options=method.options)
-    match, is_matched = match_rows(a, b, matching, amounts, notes)
-    a_weights = is_matched * (1 if weights is None else weights[: len(a)])
+    match = match_rows(a, b, matching, amounts, notes)
+    a_weights = match.is_matched * (1 if weights is None else weights[: len(a)])
     b_weights = match.weights.to_numpy() / (1 if people is None else people[len(a) :])
     weighted = replace(request, weights=(a_weights, b_weights))
     return count_two_tables(a, b, weighted, used=[*match.on, *request.grouping, weight_column, count_column]), match

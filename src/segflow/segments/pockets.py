@@ -8,29 +8,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
-from segflow.columns.kinds import check_kinds, classify
+from segflow.columns.kinds import Column, Values, check_kinds, classify
 from segflow.columns.names import check_table
-from segflow.errors import check_count
+from segflow.columns.text import Levels
+from segflow.errors import InputError, check_count
 from segflow.segments.counting.counts import select_columns
 from segflow.segments.counting.grouping import Groups, group_of_rows, row_values
 from segflow.segments.inference.significance import LEVEL
-from segflow.segments.pocket_conditions import Condition, can_be_queried, conditions_on
+from segflow.segments.pocket_search.conditions import Condition, conditions_on
+from segflow.segments.pocket_search.queries import can_be_queried, query_of, query_of_labels
+from segflow.segments.pocket_search.search import MAX_ITEMS_BY_LENGTH, MAX_ROWS_TO_SEARCH, Search, rate_at_odds
 from segflow.support import partitions
 from segflow.support.display import View, percent
 from segflow.support.notes import notes_on
 from segflow.support.threads import LONG, each
-lazy from segflow.baskets import apriori  # it imports Numba
 
-COLUMNS = ("conditions", "query", "size", "rate", "rate_low", "base_rate")
+COLUMNS = ("conditions", "query", "size", "rate", "rate_low", "base_rate", "added_size", "added_rate")
 
-# Longer combinations are made of fewer conditions, the most promising by themselves, which bounds the candidates.
-_MAX_ITEMS_BY_LENGTH = {1: 5_000, 2: 1_000, 3: 150, 4: 60}
-_MAX_ROWS_TO_SEARCH = 25_000  # of the group, and of the others
-_MIN_MEMBERS, _MIN_SHARE_OF_GROUP = 10, 0.01
-_MIN_ODDS_RATIO, _MIN_CONFIRMED_ODDS_RATIO = 2, 1.5  # against the whole table
-_PRICE_OF_CONDITION = 1.5  # in standard errors, which a further condition must add
+_MIN_CONFIRMED_ODDS_RATIO = 1.5  # against the whole table
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # that of Fibonacci hashing
 
 
 def pockets(
@@ -47,7 +45,8 @@ def pockets(
 
     The result has a row for each pocket: its ``conditions`` in words, a ``query`` for ``DataFrame.query``, its
     ``size``, the group's ``rate`` in it, a lower 95% bound ``rate_low`` from the rows that did not find it, and the
-    group's ``base_rate`` in the whole table. ``columns`` and ``kinds`` are as in :func:`compare`.
+    group's ``base_rate`` in the whole table. Pockets may overlap: ``added_size`` and ``added_rate`` are of the rows
+    that are in no earlier one. ``columns`` and ``kinds`` are as in :func:`compare`.
 
     Examples
     --------
@@ -57,7 +56,7 @@ def pockets(
                              conditions  size  rate
     0  plan = monthly and years under 1    60   1.0
     """
-    check_count("max_conditions", max_conditions, most=max(_MAX_ITEMS_BY_LENGTH))
+    check_count("max_conditions", max_conditions, most=max(MAX_ITEMS_BY_LENGTH))
     check_count("top", top, most=100)
     partitions.check_column_name("by", by, table)
     total_rows = len(table) if partitions.is_dask(table) else 0
@@ -69,22 +68,32 @@ def pockets(
     by_column, labels = row_values("by", by, table)
     groups = Groups.of("group" if labels.name is None else labels.name, labels)
     position, group_of_row = groups.find(group, "group"), group_of_rows(labels, groups.keys)
-    is_member = group_of_row == position
-    known = np.flatnonzero(group_of_row >= 0)
+    is_member, is_known = group_of_row == position, group_of_row >= 0
+    known = np.flatnonzero(is_known)
     if len(known) < len(table):
         notes.append(f"Left out: rows with no {groups.by} ({len(table) - len(known):,}).")
-    finding, confirming = np.array_split(np.random.default_rng(0).permutation(known), 2)
 
     used = [by_column, groups.by] if groups.by in table and labels.equals(table[groups.by]) else [by_column]
-    conditions = _conditions(table, select_columns(list(table), columns, used), kinds, finding, notes)
-    candidates = _Search(conditions, is_member, finding, max_conditions).distinct_pockets(top)
-    rows = _confirmed(list(candidates), is_member, confirming, known)
-    result = pd.DataFrame(rows, columns=COLUMNS).astype({"size": int} | dict.fromkeys(COLUMNS[3:], float))
-    result.attrs = {
-        "group": f"{groups.by} = {groups.labels[position]}",
-        "base_rate": float(is_member[known].mean()),
-        "notes": notes,
-    }
+    classified = _classified(table, select_columns(list(table), columns, used), kinds, notes)
+    finding, confirming = _halves(known, is_member, [values for _, values in classified])
+    conditions = [
+        condition for column in classified for condition in conditions_on(*column, finding[:MAX_ROWS_TO_SEARCH])
+    ]
+    candidates = list(Search(conditions, is_member, finding, max_conditions).distinct_pockets(top))
+
+    rows, is_new = [], np.ones(len(table), bool)
+    base_rate = float(is_member[known].mean())
+    for pocket, is_inside, rate_low in _confirmed(candidates, is_member, confirming, base_rate):
+        inside, added = is_member[is_inside & is_known], is_member[is_inside & is_new & is_known]
+        size, added_size = np.count_nonzero(is_inside), np.count_nonzero(is_inside & is_new)
+        is_new &= ~is_inside
+        words = " and ".join(condition.words for condition in pocket)
+        query = _query(pocket, is_inside, table, notes)
+        rate = inside.mean()
+        rows.append((words, query, size, rate, min(rate_low, rate), base_rate, added_size, added.mean()))
+    types = dict.fromkeys(COLUMNS[2:], float) | {"size": int, "added_size": int}
+    result = pd.DataFrame(rows, columns=COLUMNS).astype(types)
+    result.attrs = {"group": f"{groups.by} = {groups.labels[position]}", "base_rate": base_rate, "notes": notes}
     return result
 
 
@@ -93,119 +102,75 @@ def pockets_view(found: pd.DataFrame) -> View:
     group = found.attrs.get("group", "the group")
     if found.empty:
         return View(f"No pocket was found in which {group} is far more common.", (), [])
-    rows = [(f"{row.size:,}", percent(row.rate), percent(row.rate_low), row.conditions) for row in found.itertuples()]
+    rows = [
+        (f"{row.size:,}", percent(row.rate), percent(row.rate_low), pocket_words(row)) for row in found.itertuples()
+    ]
     headline = f"Pockets in which {group} is far more common than its overall {percent(found['base_rate'].iloc[0])}"
     return View(headline, ("customers", "rate", "at least", "pocket"), rows)
 
 
-def _conditions(
-    table: pd.DataFrame, names: list[Hashable], kinds: Any, rows: np.ndarray, notes: list[str]
-) -> list[Condition]:
+def pocket_words(row: Any) -> str:
+    """Give a pocket's conditions, and what it adds if it overlaps those above it."""
+    if getattr(row, "added_size", row.size) == row.size:  # the caller may have dropped the column
+        return row.conditions
+    return f"{row.conditions} (adds {row.added_size:,} to those above, at {percent(row.added_rate)})"
+
+
+def _classified(
+    table: pd.DataFrame, names: list[Hashable], kinds: Any, notes: list[str]
+) -> list[tuple[Column, Values]]:
+    """Read the columns that can be part of a pocket, and note those that cannot."""
     given = check_kinds(kinds, table.columns)
-    conditions: list[Condition] = []
+    usable = []
     classified = each(lambda name: classify(name, table[name], given.get(name)), names, threaded=len(table) > LONG)
     for column, values in classified:
-        cells = table[column.name]
         if column.reason is not None:
             notes.append(f"Skipped {column.name} ({column.reason.value}).")
-        elif can_be_queried(column, cells):
-            conditions += conditions_on(column, values, cells, rows[:_MAX_ROWS_TO_SEARCH])
+        elif can_be_queried(column, table[column.name]):
+            usable.append((column, values))
         else:
             notes.append(f"Skipped {column.name} (a query cannot compare it: convert it to numbers or dates).")
-    return conditions
+    return usable
 
 
-class _Search:
-    """The frequent combinations among the group's members, and their counts among the others."""
-
-    def __init__(self, conditions: list[Condition], is_member: np.ndarray, rows: np.ndarray, max_length: int) -> None:
-        members, others = rows[is_member[rows]], rows[~is_member[rows]]
-        sides = [np.sort(side[:_MAX_ROWS_TO_SEARCH]) for side in (members, others)]
-        self._row_weights = np.array([len(members), len(others)]) / np.maximum(list(map(len, sides)), 1)
-        self._base_rate = len(members) / max(len(rows), 1)
-        self._min_count = max(_MIN_MEMBERS, round(_MIN_SHARE_OF_GROUP * len(sides[0])))
-        self._max_length = max_length
-        self._conditions: list[Condition] = []
-        if not conditions or len(members) < _MIN_MEMBERS or not len(others):
-            return
-
-        masks = [np.array([condition.holds(side) for condition in conditions]) for side in sides]
-        counts = np.array([mask.sum(axis=1) for mask in masks])
-        frequent = np.flatnonzero(counts[0] >= self._min_count)
-        promising = frequent[
-            np.argsort(-self._excess(counts[:, frequent]), kind="stable")[: _MAX_ITEMS_BY_LENGTH[max_length]]
-        ]
-        items = promising[np.argsort(counts[0, promising], kind="stable")]  # the miner is fastest from the rarest up
-        self._numbers = items
-        self._conditions = [conditions[item] for item in items]
-        self._masks = [mask[items] for mask in masks]
-
-    def distinct_pockets(self, top: int) -> Iterator[list[Condition]]:
-        """Yield the best combination, take its rows away, and go on with those that remain."""
-
-        if not self._conditions:
-            return
-        members, others = self._masks
-        levels = apriori.mine(_as_baskets(members), self._min_count, self._max_length)
-        level_ends = np.cumsum([len(level) for level in levels])
-        lengths = np.repeat(np.arange(len(levels)), np.diff(level_ends, prepend=0))
-        counts = np.array(
-            [np.concatenate([level.counts for level in levels]), apriori.recount(levels, _as_baskets(others))]
-        )
-        is_eligible = self._rates(counts) >= _rate_at_odds(self._base_rate, _MIN_ODDS_RATIO)
-        remaining = [np.ones(mask.shape[1], bool) for mask in self._masks]
-        for _ in range(top):
-            is_eligible &= (counts[0] >= self._min_count) & (
-                self._rates(counts) >= _rate_at_odds(self._base_rate, _MIN_ODDS_RATIO)
-            )
-            quality = np.where(is_eligible, self._excess(counts) - _PRICE_OF_CONDITION * lengths, 0)
-            best = int(quality.argmax())
-            if quality[best] <= 0:
-                return
-            level = levels[lengths[best]]
-            items = level.items[best - level_ends[lengths[best]] + len(level)]
-            yield [self._conditions[item] for item in items[np.argsort(self._numbers[items])]]
-            for side, mask in enumerate(self._masks):
-                covered = remaining[side] & mask[items].all(axis=0)
-                counts[side] -= apriori.recount(levels, _as_baskets(mask.compress(covered, axis=1)))
-                remaining[side] &= ~covered
-
-    def _rates(self, counts: np.ndarray) -> np.ndarray:
-        return self._row_weights[0] * counts[0] / np.maximum(self._row_weights @ counts, 1)
-
-    def _excess(self, counts: np.ndarray) -> np.ndarray:
-        """Return by how many standard errors each rate exceeds the base rate."""
-        variance = self._base_rate * (1 - self._base_rate)
-        return (self._rates(counts) - self._base_rate) * np.sqrt(self._row_weights @ counts / variance)
-
-
-def _as_baskets(masks: np.ndarray) -> sparse.csc_array:
-    """Turn a row for each condition into the miner's matrix, in which customers are baskets."""
-    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(masks, axis=1))]).astype(np.int32)
-    customers = np.concatenate([np.flatnonzero(mask) for mask in masks], dtype=np.int32, casting="unsafe")
-    return sparse.csc_array((np.ones(len(customers), bool), customers, starts), shape=masks.shape[::-1])
-
-
-def _rate_at_odds(base_rate: float, odds_ratio: float) -> float:
-    return odds_ratio * base_rate / (1 - base_rate + odds_ratio * base_rate)
+def _halves(rows: np.ndarray, is_member: np.ndarray, columns: list[Values]) -> list[np.ndarray]:
+    """Split rows at random. They are first sorted by a hash of their values, so that their order has no say."""
+    hashes = is_member * _HASH_FACTOR
+    for values in columns:
+        bits = values.codes if isinstance(values, Levels) else values
+        hashes += bits.view(np.uint64) if bits.dtype == float else bits.astype(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= _HASH_FACTOR
+    return np.array_split(np.random.default_rng(0).permutation(rows[np.argsort(hashes[rows])]), 2)
 
 
 def _confirmed(
-    candidates: list[list[Condition]], is_member: np.ndarray, confirming: np.ndarray, known: np.ndarray
-) -> list[tuple[Any, ...]]:
-    """Keep the pockets whose fresh rows, outside the pockets kept before, show a high rate beyond chance."""
-    base_rate = float(is_member[known].mean())
-    fresh, rows = confirming, []
+    candidates: list[list[Condition]], is_member: np.ndarray, confirming: np.ndarray, base_rate: float
+) -> Iterator[tuple[list[Condition], np.ndarray, float]]:
+    """Keep the pockets whose fresh rows, outside the pockets kept before, show a high rate beyond chance.
+
+    Each comes with the mask of its rows, and Clopper and Pearson's lower bound on its rate.
+    """
+    fresh = confirming
     for pocket in candidates:
         is_inside = np.logical_and.reduce([condition.holds(slice(None)) for condition in pocket])
         new = is_member[fresh[is_inside[fresh]]]
         p_value = special.bdtrc(new.sum() - 1, len(new), base_rate) if new.any() else 1
-        if p_value * len(candidates) > LEVEL or new.mean() < _rate_at_odds(base_rate, _MIN_CONFIRMED_ODDS_RATIO):
+        if p_value * len(candidates) > LEVEL or new.mean() < rate_at_odds(base_rate, _MIN_CONFIRMED_ODDS_RATIO):
             continue
         fresh = fresh[~is_inside[fresh]]
-        held_out, inside = (is_member[part[is_inside[part]]] for part in (confirming, known))
-        rate_low = special.betaincinv(held_out.sum(), len(held_out) - held_out.sum() + 1, LEVEL)  # Clopper and Pearson
-        words = " and ".join(condition.words for condition in pocket)
-        query = " and ".join(condition.query() for condition in pocket)
-        rows.append((words, query, len(inside), inside.mean(), min(rate_low, inside.mean()), base_rate))
-    return rows
+        held_out = is_member[confirming[is_inside[confirming]]]
+        yield pocket, is_inside, special.betaincinv(held_out.sum(), len(held_out) - held_out.sum() + 1, LEVEL)
+
+
+def _query(pocket: list[Condition], is_inside: np.ndarray, table: pd.DataFrame, notes: list[str]) -> str:
+    """Write a pocket's query. pandas cannot name a column that has a line break, so the rows are then listed."""
+    queries = [query_of(condition, table) for condition in pocket]
+    if all(queries):
+        return " and ".join(map(str, queries))
+    name = pocket[queries.index(None)].column
+    if (listed := query_of_labels(table, is_inside)) is None:
+        raise InputError(f"A pandas query cannot refer to the column {name!r}. Rename it, or reset the table's index.")
+    note = f"A pandas query cannot refer to {name!r}, so it lists this table's rows. Rename it to query other tables."
+    notes += [note] * (note not in notes)
+    return listed

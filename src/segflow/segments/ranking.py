@@ -12,7 +12,7 @@ from segflow.segments.inference import significance
 from segflow.segments.inference.bootstrap import margin_of_error
 from segflow.segments.inference.changes import change_of
 from segflow.segments.inference.effective_size import kish_size
-from segflow.segments.inference.rare_events import Event, largest_event
+from segflow.segments.inference.outcomes import Outcome, outcome_of
 from segflow.segments.result import Comparison
 from segflow.segments.scoring.labels import NOT_DIFFERENT, SOMEWHAT_DIFFERENT, label_of_score, overall_label
 from segflow.segments.scoring.profile import BASELINE, SEGMENT, Sides, by_side
@@ -20,25 +20,29 @@ from segflow.segments.scoring.profiling import missingness_name
 from segflow.segments.scoring.scores import Scored, ScoredProfile, total_score
 from segflow.segments.settings import Method
 from segflow.segments.wording.explanation import explain
-from segflow.segments.wording.sentences import Wording, summary
+from segflow.segments.wording.sentences import Summary, Wording, summary
 
 # Holm's correction multiplies the least p-value by the number of attributes, so the permutations must grow with it.
 _MIN_PERMUTATIONS = 2000
 _PERMUTATIONS_PER_ATTRIBUTE = 100
 
-_LEVEL_SHARE_OF_EVENTS = 0.05  # of the significance level. The test of the distance has the rest.
-
 _SCORE_DECIMALS = 12  # rounding error must not decide a label or a rank
 
 
 class _Test(NamedTuple):
-    """The test of one attribute. It joins that of the distance and that of a rare event, by weighted Bonferroni."""
+    """The test of one attribute. It joins that of the distance and that of the outcome, by Bonferroni's correction.
+
+    An untested attribute has NaN for its p-values, which exceeds no level, so its score alone decides.
+    """
 
     p_value: float = np.nan
     p_holm: float = np.nan
     of_distance: float = np.nan
-    of_event: float = np.nan
-    event: Event | None = None
+    outcome: Outcome | None = None  # if it is beyond noise
+
+    @property
+    def is_noise(self) -> bool:
+        return self.p_holm > significance.LEVEL
 
 
 class _Row(NamedTuple):
@@ -77,14 +81,17 @@ def build_comparison(
     """
     ranked = sorted(scored, key=lambda name: (-round(scored[name].score.score, _SCORE_DECIMALS), str(name).casefold()))
     tests = _tests(scored, method, _untested_rows(counts, untested))
-    rows = {name: _row(scored[name], tests[name], method, wording) for name in ranked}
+    summaries = {name: _summary(scored[name], tests[name], wording) for name in ranked}
+    rows = {name: _row(scored[name], tests[name], method, summaries[name]) for name in ranked}
     differing = {name: scored[name] for name, row in rows.items() if row.label != NOT_DIFFERENT}
-    events = {name: _deciding_event(scored[name], tests[name]) for name in differing}
-    explained_by = explain(counts, sides, scored, events, method)
+    # An outcome is worth a line of its own, whatever goes with it.
+    by_distance = [name for name in differing if not _is_told_by_outcome(scored[name], tests[name])]
+    explained_by = explain(counts, sides, scored, by_distance, method)
     attributes = pd.DataFrame(list(rows.values()), index=pd.Index(ranked, name="attribute", tupleize_cols=False))
     attributes = attributes.reindex(columns=_Row._fields)  # there may be no row
     attributes["explained_by"] = pd.Series(map(explained_by.get, ranked), attributes.index, dtype=object)
-    label = overall_label([row.label for row in rows.values()], total_score(differing))
+    by_score = {name: each for name, each in differing.items() if label_of_score(each.score.score) != NOT_DIFFERENT}
+    label = overall_label([row.label for row in rows.values()], total_score(by_score))
 
     sizes, effective_sizes = _side_sizes(counts, sides)
     return Comparison(
@@ -99,6 +106,8 @@ def build_comparison(
         effective_sizes=(float(effective_sizes[SEGMENT]), float(effective_sizes[BASELINE])),
         _scored=scored,
         _method=method,
+        _summaries=summaries,
+        membership=wording.membership,
     )
 
 
@@ -116,28 +125,40 @@ def _tests(scored: Scored, method: Method, untested: set[Hashable]) -> dict[Hash
     tested = [name for name in scored if name not in untested]
     for name in tested:
         profile = scored[name].profile
-        of_distance = significance.p_value(profile, method, permutations) / (1 - _LEVEL_SHARE_OF_EVENTS)
-        event = largest_event(profile)
-        of_event = np.inf if event is None else event.p_value / _LEVEL_SHARE_OF_EVENTS
-        tests[name] = _Test(min(of_distance, of_event, 1.0), of_distance=of_distance, of_event=of_event, event=event)
+        of_distance, outcome = significance.p_value(profile, method, permutations), outcome_of(profile, permutations)
+        # Between two levels, the test of the rate is that of the distance.
+        tries = 1 if profile.kind not in ("numeric", "categorical") or len(profile.levels) == 2 else 2
+        of_outcome = tries * outcome.p_value if outcome else np.inf
+        p_value = min(tries * of_distance, of_outcome if tries > 1 else np.inf, 1.0)
+        tests[name] = _Test(p_value, np.nan, of_distance, outcome if of_outcome <= significance.LEVEL else None)
     for name, p_holm in zip(tested, significance.holm(np.array([tests[name].p_value for name in tested])), strict=True):
         tests[name] = tests[name]._replace(p_holm=p_holm)
-    is_event_clear = {name: tests[name].of_event * len(tested) <= significance.LEVEL for name in tested}
-    return {name: test if is_event_clear.get(name) else test._replace(event=None) for name, test in tests.items()}
+    return tests
 
 
-def _deciding_event(attribute: ScoredProfile, test: _Test) -> Event | None:
-    """Return the event that makes an attribute differ, if its score does not."""
-    is_small = label_of_score(round(attribute.score.score, _SCORE_DECIMALS)) == NOT_DIFFERENT
-    return test.event if is_small or test.of_distance > significance.LEVEL else None
+def _label_of_distance(attribute: ScoredProfile, test: _Test) -> str:
+    is_clear = not test.is_noise and not test.of_distance > significance.LEVEL
+    return label_of_score(round(attribute.score.score, _SCORE_DECIMALS)) if is_clear else NOT_DIFFERENT
 
 
-def _row(attribute: ScoredProfile, test: _Test, method: Method, wording: Wording) -> _Row:
+def _is_told_by_outcome(attribute: ScoredProfile, test: _Test) -> bool:
+    """Tell whether the mean or a rate shows a real difference that the distance does not."""
+    return test.outcome is not None and not test.is_noise and _label_of_distance(attribute, test) == NOT_DIFFERENT
+
+
+def _label(attribute: ScoredProfile, test: _Test) -> str:
+    is_large = test.outcome is not None and test.outcome.is_large and _is_told_by_outcome(attribute, test)
+    return SOMEWHAT_DIFFERENT if is_large else _label_of_distance(attribute, test)
+
+
+def _summary(attribute: ScoredProfile, test: _Test, wording: Wording) -> Summary:
+    outcome = test.outcome if _is_told_by_outcome(attribute, test) else None
+    is_small = test.p_holm <= significance.LEVEL and _label(attribute, test) == NOT_DIFFERENT
+    return summary(*attribute, wording, outcome)._replace(is_noise=test.is_noise, is_small=is_small)
+
+
+def _row(attribute: ScoredProfile, test: _Test, method: Method, described: Summary) -> _Row:
     profile, score = attribute
-    event = _deciding_event(attribute, test)
-    label = label_of_score(round(score.score, _SCORE_DECIMALS)) if event is None else SOMEWHAT_DIFFERENT
-    # An untested attribute has NaN for its p-values, which exceeds no level, so its score alone decides.
-    is_noise = test.p_holm > significance.LEVEL
     margin = margin_of_error(score, method)
     return _Row(
         profile.kind,
@@ -149,8 +170,8 @@ def _row(attribute: ScoredProfile, test: _Test, method: Method, wording: Wording
         score.emd,
         test.p_value,
         test.p_holm,
-        NOT_DIFFERENT if is_noise else label,
-        summary(profile, score, wording, event, is_noise=is_noise),
+        _label(attribute, test),
+        described.text,
         *change_of(profile),
     )
 

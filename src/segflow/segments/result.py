@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,15 @@ from segflow.flows.north_west_corner import north_west_corner
 from segflow.flows.result import Transport
 from segflow.matching.result import Match
 from segflow.segments.counting.counts import joint_name
+from segflow.segments.counting.tally import ROWS, WEIGHT
+from segflow.segments.inference.outcomes import LARGE_CHANGE
+from segflow.segments.inference.significance import LEVEL
 from segflow.segments.scoring.emd_score import bin_transport
 from segflow.segments.scoring.labels import NOT_DIFFERENT, SHORT_LABELS, SOMEWHAT_DIFFERENT_FROM
 from segflow.segments.scoring.profile import BASELINE, SEGMENT
 from segflow.segments.scoring.scores import Scored, ScoredProfile
 from segflow.segments.settings import Method
+from segflow.segments.wording.sentences import Summary
 from segflow.support.display import Shown, View, records, remarks
 
 THE_REST = "the rest"
@@ -28,7 +33,7 @@ _MAX_DIFFERING_SHOWN = 10
 _SHOWN_IF_NONE_DIFFERS = 3
 _MAX_SHOWN_FOR_GROUP = 3
 
-_LARGE_CHANGE = 0.25
+_MAX_BANDS, _FEWEST_IN_BAND = 10, 20
 _ROUNDING_FLOW = 1e-14  # what is left over when two sums of shares should have met is no move
 
 
@@ -56,6 +61,8 @@ class Comparison(Shown):
         What was left out, merged or read as another type on the way.
     names, sizes, effective_sizes
         Of the segment and of the baseline. Uneven weights make the effective size less than the number of rows.
+    membership
+        Who is in the segment, as in "churned = yes", if the two sides make up one table.
     match
         With ``control``, the :class:`Match` on whose weights the sides were compared.
     """
@@ -71,14 +78,48 @@ class Comparison(Shown):
     effective_sizes: tuple[float, float]
     _scored: Scored
     _method: Method
+    _summaries: dict[Hashable, Summary]
+    membership: str | None = None
     match: Match | None = None
 
     @property
     def verdict(self) -> str:
-        """The label, and whether it is inconclusive."""
+        """The label, and whether it is inconclusive or leaves a small change unsaid."""
+        if self.label == NOT_DIFFERENT and len(small := self.small_changes()):
+            names = ", ".join(map(str, small.index[:_MAX_SHOWN_FOR_GROUP]))
+            return f"{self.label}, but for a small, real change in {names}"
         if self.inconclusive:
             return f"{self.label} (inconclusive: too few rows to show a real difference)"
         return self.label
+
+    @property
+    def headline(self) -> str:
+        """The leading finding as one sentence."""
+        for name in [*self.findings().index, *self.small_changes().index]:
+            return f"{self._summaries[name].rate or self._summaries[name].lead}."
+        return "There are too few rows to tell." if self.inconclusive else "No difference is beyond chance."
+
+    def in_brief(self, attribute: Hashable) -> str:
+        """Return the first sentence of an attribute's summary."""
+        return f"{self._summaries[attribute].lead}."
+
+    def small_changes(self) -> pd.DataFrame:
+        """Return the rows of ``attributes`` that are beyond noise, but too small to count as different."""
+        return self.attributes[(self.attributes["label"] == NOT_DIFFERENT) & (self.attributes["p_holm"] <= LEVEL)]
+
+    def rates(self, attribute: Hashable) -> pd.DataFrame:
+        """Return the ``rows`` of both sides in each band or level, and the ``rate`` that are the segment's."""
+        profile = self._find(attribute).profile
+        if profile.is_line:
+            starts = _band_starts(profile.rows)
+            names = [profile.bins.name(first, stop - 1) for first, stop in pairwise([*starts, len(profile.bins)])]
+            counts = np.add.reduceat(profile.counts, starts, axis=-1)
+        else:
+            names, shares = profile.shown()
+            counts = profile.counts.sum(axis=-1, keepdims=True) * shares
+        rates = counts[WEIGHT, SEGMENT] / np.maximum(counts[WEIGHT].sum(axis=0), np.finfo(float).tiny)
+        rows = counts[ROWS].sum(axis=0).round().astype(int)
+        return pd.DataFrame({"rows": rows, "rate": rates}, pd.Index(names, name="band"))
 
     def profile(self, attribute: Hashable) -> pd.DataFrame:
         """Return the share of the ``segment`` and of the ``baseline`` in each named bin."""
@@ -132,10 +173,24 @@ class Comparison(Shown):
 
     def explanations(self) -> list[str]:
         """Say which attributes differ only through another."""
-        explained: dict[Hashable, list[str]] = {}
+        explained: dict[tuple[Hashable, bool], list[str]] = {}
         for name, by in self.attributes["explained_by"].dropna().items():
-            explained.setdefault(by, []).append(str(name))
-        return [f"{by} accounts for the difference in {', '.join(names)}." for by, names in explained.items()]
+            explained.setdefault((by, self.is_missing_with(name, by)), []).append(str(name))
+        return [
+            f"Being missing accounts for the difference in {by}, {', '.join(names)}: the same customers lack them all."
+            if is_missing
+            else f"{by} accounts for the difference in {', '.join(names)}."
+            for (by, is_missing), names in explained.items()
+        ]
+
+    def is_missing_with(self, attribute: Hashable, other: Hashable) -> bool:
+        """Tell whether an attribute differs most in being missing, in as many rows of each side as another is."""
+        own, others = (self._find(name).profile for name in (attribute, other))
+        if own.missing_level is None or others.missing_level is None:
+            return False
+        excess = np.abs(own.shares[SEGMENT] - own.shares[BASELINE])
+        are_alike = (own.counts[ROWS, :, own.missing_level] == others.counts[ROWS, :, others.missing_level]).all()
+        return bool(are_alike and np.isclose(excess[own.missing_level], excess.max()))
 
     def grid(self, attribute: Hashable) -> dict[str, list[str]]:
         """Return the names of the bins along each axis: two for a joint attribute, and none for a categorical one."""
@@ -165,7 +220,8 @@ class Comparison(Shown):
         differing = self.findings()
         shown = differing.head(_MAX_DIFFERING_SHOWN)
         if shown.empty:
-            shown = self.attributes.head(_SHOWN_IF_NONE_DIFFERS)
+            small = self.small_changes()
+            shown = pd.concat([small, self.attributes.drop(index=small.index)]).head(_SHOWN_IF_NONE_DIFFERS)
         rows = [(name, f"{row.score:.2f}", SHORT_LABELS[row.label], row.summary) for name, row in shown.iterrows()]
 
         footer = self.explanations()
@@ -175,7 +231,9 @@ class Comparison(Shown):
             footer.append(f"{hidden} more in .attributes, of which {hidden_differing or 'none'} differ.")
 
         sides = f"{self._side_to_text(SEGMENT)} against {self._side_to_text(BASELINE)}"
-        headline = f"{sides}: {self.verdict}, total score {self.total:.2f}"
+        headline = f"{sides}: {self.verdict}"
+        if differing["score"].sum() >= SOMEWHAT_DIFFERENT_FROM:  # or else the total is mostly noise
+            headline += f", total score {self.total:.2f}"
         return View(headline, ("attribute", "score", "different", "summary"), rows, footer + self.remarks())
 
     def _side_to_dict(self, side: int) -> dict[str, Any]:
@@ -268,6 +326,15 @@ class GroupComparison(Shown, Mapping[Hashable, Comparison]):
         return View(f"Each {self.by} against {baseline}", header, rows, distinct_remarks)
 
 
+def _band_starts(rows: np.ndarray) -> list[int]:
+    """Merge neighboring bins into a few bands, none of which has only a few rows."""
+    least, starts = max(rows.sum() / (_MAX_BANDS + 1) if len(rows) > _MAX_BANDS else 0, _FEWEST_IN_BAND), [0]
+    for start in range(1, len(rows)):
+        if rows[starts[-1] : start].sum() >= least and rows[start:].sum() >= _FEWEST_IN_BAND:
+            starts.append(start)
+    return starts
+
+
 def _leading_differences(result: Comparison) -> str:
     if result.inconclusive:
         return "inconclusive: too few rows"
@@ -276,6 +343,6 @@ def _leading_differences(result: Comparison) -> str:
 
 
 def _size_of_difference(row: pd.Series) -> str:
-    """Give the score, or the relative change of an outcome that is too rare to score."""
-    is_rare_outcome = row.score < SOMEWHAT_DIFFERENT_FROM and abs(row.change) >= _LARGE_CHANGE
+    """Give the score, or the relative change of an outcome that hardly moves the score."""
+    is_rare_outcome = row.score < SOMEWHAT_DIFFERENT_FROM and abs(row.change) >= LARGE_CHANGE
     return f"{row.change:+.0%}" if is_rare_outcome else f"{row.score:.2f}"

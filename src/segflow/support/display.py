@@ -107,7 +107,7 @@ def _plain(value: Any) -> Any:
 def percent(share: float, *, decimal_below: float = _NEARLY_NONE) -> str:
     """Write a share as a whole percentage, with one decimal where rounding would make it read as none or as all."""
     is_exactly_none_or_all = round(share, 12) in (0, 1)
-    if is_exactly_none_or_all or decimal_below <= share <= 1 - _NEARLY_NONE:
+    if is_exactly_none_or_all or decimal_below <= share <= 1 - _NEARLY_NONE or share >= 1 + _NEARLY_NONE:
         return f"{share:.0%}"
     return f"{share:.1%}"
 

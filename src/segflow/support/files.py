@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -67,7 +67,7 @@ def writing(path: Any, *, pack_by_name: bool = False) -> Iterator[TextIO]:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Check the folder and its permissions.") from None
     finally:
-        if draft.exists():
+        with suppress(OSError):  # there is no draft if it was put in place, or could not be made
             draft.unlink()
 
 

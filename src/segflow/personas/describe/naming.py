@@ -108,7 +108,7 @@ def _portrait(scored: Scored, clustered: Collection[Hashable]) -> Portrait:
             for name in _BUSINESS_TERMS
             if name in ranked and scores[name] >= VERY_DIFFERENT_FROM and traits[name].words
         ]
-        if RECENCY in business and traits[RECENCY].words != "lapsed":
+        if RECENCY in business and not traits[RECENCY].has_lapsed:
             business = [*business[1:], RECENCY] if len(business) < len(_BUSINESS_TERMS) else business[1:]
         ranked = business + [name for name in ranked if name not in business]
         traits_in_name = max(len(business), _TRAITS_IN_NAME)
@@ -128,7 +128,7 @@ def _portrait(scored: Scored, clustered: Collection[Hashable]) -> Portrait:
     return Portrait(
         traits=[str(traits[name].words) for name in named],
         traits_in_name=traits_in_name,
-        description="\n".join(summary(*scored[name], wording) for name in described),
+        description="\n".join(summary(*scored[name], wording).text for name in described),
         contrasts={name: traits[name].direction * score for name, score in scores.items()},
     )
 

@@ -18,7 +18,7 @@ from segflow.personas.selection.verdict import persona_flags
 from segflow.segments.counting.counts import Counts
 from segflow.segments.counting.tally import OTHER, Tally, weight_in
 
-_SPEND_NAMES = ("spend", "totalspend", "annualspend", "revenue", "totalrevenue", "monetary")
+SPEND_NAMES = ("spend", "totalspend", "annualspend", "revenue", "totalrevenue", "monetary")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def describe(
 def _spend_by_persona(counts: Counts) -> np.ndarray | None:
     """Return each persona's total spend, if the table has a column of it and that adds up to something."""
     for attribute, tally in zip(counts.attributes, counts.tallies, strict=True):
-        if compact_name(attribute.column.name) in _SPEND_NAMES and attribute.column.kind == "numeric":
+        if compact_name(attribute.column.name) in SPEND_NAMES and attribute.column.kind == "numeric":
             totals = np.asarray(tally.sums).sum(axis=1)
             return totals if totals.sum() > 0 else None
     return None

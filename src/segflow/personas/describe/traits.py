@@ -26,6 +26,7 @@ class Trait(NamedTuple):
     direction: int  # ABOVE or BELOW the rest
     words: str | None  # None if nothing short is true of most members
     shares: tuple[float, ...] = ()  # of a level, among the members and the rest. Equal shares mark the same fact.
+    has_lapsed: bool = False
 
 
 def trait_of(name: Hashable, profile: Profile, *, is_from_invoices: bool) -> Trait:
@@ -41,8 +42,10 @@ def trait_of(name: Hashable, profile: Profile, *, is_from_invoices: bool) -> Tra
     place = line.place()
     if place is None:
         return Trait(line.direction, None)
-    if is_from_invoices and name in (RECENCY, FREQUENCY):
-        return Trait(line.direction, _recency_in_words(line, place) if name == RECENCY else _visits_in_words(place))
+    if is_from_invoices and name == RECENCY:
+        return _recency_trait(line, place)
+    if is_from_invoices and name == FREQUENCY:
+        return Trait(line.direction, _visits_in_words(place))
     if is_from_invoices and str(name).startswith(SHARE_PREFIX):
         return Trait(line.direction, _share_in_words(str(name).removeprefix(SHARE_PREFIX), line, place))
     if RECENCY in str(name).lower():  # "high recency" can mean both recent and long ago
@@ -125,13 +128,11 @@ class _Line:
         return self.bins.condition(slice(0, cut)) if place.endswith("low") else None
 
 
-def _recency_in_words(line: _Line, place: str) -> str | None:
-    if place.endswith("low"):
-        return "bought recently"
-    if place == "mid":
-        return None
+def _recency_trait(line: _Line, place: str) -> Trait:
+    if not place.endswith("high"):
+        return Trait(line.direction, None if place == "mid" else "bought recently")
     has_lapsed = line.reached_by_most() >= max(_MIN_DAYS_LAPSED, _TIMES_MEDIAN_LAPSED * line.overall_median())
-    return "lapsed" if has_lapsed else "bought less recently"
+    return Trait(line.direction, "lapsed" if has_lapsed else "bought less recently", has_lapsed=has_lapsed)
 
 
 def _visits_in_words(place: str) -> str:

@@ -17,11 +17,7 @@ TINY_SHARE = 0.01
 """A persona that holds a smaller share of the customers is tiny."""
 
 RESAMPLES = 10
-"""Bootstrap resamples that each k gets at first, and again whenever it needs more."""
-
-# An adjusted Rand index within this many standard errors of a threshold is a close call, and gets more resamples.
-_CLOSE_CALL_ERRORS = 2.5
-_MAX_RESAMPLES = 60
+"""Bootstrap resamples that each k gets."""
 
 # By how much the silhouette of distinct clusters must exceed that of null tables. A tiny cluster needs stronger
 # evidence, or a few odd rows would pass for one.
@@ -30,16 +26,11 @@ _SILHOUETTE_MARGIN_IF_TINY = 3 * _SILHOUETTE_MARGIN
 
 
 class Candidates:
-    """The values of k on one sample. ``candidates[k]`` is fitted when it is first asked for.
+    """The values of k on one sample. ``candidates[k]`` is fitted when it is first asked for."""
 
-    With ``settle_close_calls``, a k whose stability is close to a threshold gets more resamples, so that the seed does
-    not decide which k is chosen.
-    """
-
-    def __init__(self, sample: Sample, seed: int, *, settle_close_calls: bool) -> None:
+    def __init__(self, sample: Sample, seed: int) -> None:
         self.sample = sample
         self.seed = seed
-        self.settle_close_calls = settle_close_calls
         points = sample.points
         mean = np.average(points.coordinates, axis=0, weights=points.weights)
         self.one_cluster = Clustering.around(mean[None], points.coordinates, points.weights)
@@ -74,9 +65,9 @@ class Candidate:
         self._points = candidates.sample.points
         self._rows = candidates.sample.rows
         # Each k has random numbers of its own, so its result does not depend on which others are tried.
-        self._random = np.random.default_rng([candidates.seed, k])
-        self.bootstrap_centers = fit_resamples(self._points, k, RESAMPLES, self._random)
-        self.clustering = best_clustering(self._points, k, self.bootstrap_centers, self._random)
+        random = np.random.default_rng([candidates.seed, k])
+        self.bootstrap_centers = fit_resamples(self._points, k, RESAMPLES, random)
+        self.clustering = best_clustering(self._points, k, self.bootstrap_centers, random)
         self.stability = measure_stability(self._points, self.clustering, self.bootstrap_centers)
 
     @cached_property
@@ -108,13 +99,6 @@ class Candidate:
         random = np.random.default_rng([self._candidates.seed, self.k, 1])  # apart from the bootstrap's numbers
         return beats_null_tables(self._rows, self.clustering.centers, margin, random)
 
-    def reaches_adjusted_rand(self, threshold: float) -> bool:
-        """Tell whether the mean adjusted Rand index is at least ``threshold``. This may add resamples."""
-        if self._candidates.settle_close_calls:
-            while self._is_close_call(threshold) and len(self.bootstrap_centers) < _MAX_RESAMPLES:
-                self._add_resamples()
-        return self.stability.adjusted_rand >= threshold
-
     def scores(self) -> dict[str, float]:
         """Return this k's row of ``Personas.scores_``."""
         return {
@@ -125,11 +109,3 @@ class Candidate:
             "silhouette": self.silhouette,
             "smallest": self.smallest_share,
         }
-
-    def _is_close_call(self, threshold: float) -> bool:
-        gap = abs(self.stability.adjusted_rand - threshold)
-        return gap < _CLOSE_CALL_ERRORS * self.stability.adjusted_rand_error
-
-    def _add_resamples(self) -> None:
-        self.bootstrap_centers += fit_resamples(self._points, self.k, RESAMPLES, self._random)
-        self.stability = measure_stability(self._points, self.clustering, self.bootstrap_centers)

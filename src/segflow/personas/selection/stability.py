@@ -24,7 +24,6 @@ class Stability:
 
     center_ratio: float  # between / total sum of squares of the resamples' centers, grouped by cluster
     adjusted_rand: float  # the mean over the resamples
-    adjusted_rand_error: float  # the standard error of that mean
     jaccard: np.ndarray  # of each cluster with its best match, averaged over the resamples
 
 
@@ -47,7 +46,6 @@ def measure_stability(points: Points, clustering: Clustering, bootstrap_centers:
     return Stability(
         center_ratio=_center_ratio(clustering.centers, bootstrap_centers),
         adjusted_rand=float(np.mean(rand_indices)),
-        adjusted_rand_error=float(np.std(rand_indices, ddof=1) / np.sqrt(len(rand_indices))),
         jaccard=np.mean([_best_jaccard(table) for table in tables], axis=0),
     )
 

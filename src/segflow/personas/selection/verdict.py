@@ -65,7 +65,7 @@ def natural_k(candidates: Candidates, ks: Sequence[int]) -> int | None:
 
 def is_reproducible(candidate: Candidate) -> bool:
     """Tell whether resamples are divided in the same places as the sample."""
-    return candidate.reaches_adjusted_rand(REPRODUCIBLE_RAND)
+    return candidate.stability.adjusted_rand >= REPRODUCIBLE_RAND
 
 
 def persona_flags(share: float, jaccard: float) -> list[str]:
@@ -82,7 +82,7 @@ def _has_distinct_clusters(candidate: Candidate) -> bool:
     """Tell whether the clusters survive the bootstrap, fit better than a single one, and stand well apart."""
     if candidate.icl_gain <= 0 or candidate.cuts_a_cloud:
         return False
-    if not candidate.reaches_adjusted_rand(_NATURAL_RAND):
+    if candidate.stability.adjusted_rand < _NATURAL_RAND:
         return False
     return candidate.stability.jaccard.min() >= _UNSTABLE_JACCARD and candidate.is_well_separated
 

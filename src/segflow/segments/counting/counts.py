@@ -12,6 +12,8 @@ from segflow.columns.names import find_column
 from segflow.columns.skip_reasons import SkipReason
 from segflow.columns.text import MISSING, Levels, level_keys
 from segflow.errors import InputError
+from segflow.retail.customers import clusters_of, find_customer_column
+from segflow.segments.counting.grouping import GroupedRows
 from segflow.segments.counting.row_sample import RowSample
 from segflow.segments.counting.tally import (
     MAX_CELLS,
@@ -174,6 +176,8 @@ class Counts:
         What was left out, merged or read as another type.
     sample
         Some of the rows that were counted, which no result keeps.
+    customer
+        The column that names the customers, if any of them has several rows.
     """
 
     sizes: np.ndarray
@@ -184,13 +188,15 @@ class Counts:
     skipped: dict[Hashable, SkipReason] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     sample: RowSample | None = None
+    customer: Hashable | None = None
 
     def without_tallies(self) -> Counts:
         """Return only the decisions on kinds and cells, which are small enough to send to every partition."""
         return replace(self, tallies=[], joint_tallies=[], sample=None)
 
-    def recount(self, get_column: GetColumn, rows: Rows) -> Counts:
+    def recount(self, get_column: GetColumn, grouped: GroupedRows) -> Counts:
         """Count other rows in the same cells."""
+        rows = grouped.sorted(None if self.customer is None else clusters_of(get_column(self.customer)))
         tallies = [attribute.count(attribute.read(get_column), rows) for attribute in self.attributes]
         joint_tallies = [joint.count(get_column, rows) for joint in self.joints]
         return replace(self, sizes=sizes_of(rows), tallies=tallies, joint_tallies=joint_tallies)
@@ -222,14 +228,19 @@ def count_columns(
     get_column: GetColumn,
     available: list[Hashable],
     selected: list[Hashable],
-    rows: Rows,
+    grouped: GroupedRows,
     request: Request,
-    people: np.ndarray | None = None,
+    shared: list[Hashable],
 ) -> Counts:
-    """Decide what each ``selected`` column is, and count it. The request may name any ``available`` column."""
-    reader = _AttributeReader(
-        get_column, check_kinds(request.kinds, available), check_bins(request.bins, available), people
-    )
+    """Decide what each ``selected`` column is, and count it. The request may name any ``available`` column.
+
+    The customer is looked for among the ``shared`` columns, which all rows have and which make no group.
+    """
+    kinds = check_kinds(request.kinds, available)
+    reader = _AttributeReader(get_column, kinds, check_bins(request.bins, available), grouped.people)
+    customer = find_customer_column([name for name in shared if kinds.get(name, "skip") == "skip"], get_column)
+    clusters = None if customer is None else clusters_of(get_column(customer))
+    rows = grouped.sorted(clusters)
 
     def read_and_count(name: Hashable) -> tuple[Attribute, Tally | None]:
         attribute, values = reader.read(name)
@@ -238,6 +249,9 @@ def count_columns(
         return attribute, attribute.count(values, rows)
 
     counts = Counts(sizes_of(rows), sample=RowSample(get_column, rows))
+    if clusters is not None:
+        counts.customer, counts.skipped[customer] = customer, SkipReason.CUSTOMER
+        selected = [name for name in selected if name != customer]
     for attribute, tally in each(read_and_count, selected, threaded=rows.size > LONG):
         column = attribute.column
         counts.notes += column.notes

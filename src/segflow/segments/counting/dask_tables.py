@@ -18,16 +18,25 @@ from segflow.segments.counting.counts import Counts
 from segflow.segments.counting.grouped_table import UNNAMED_GROUPING, count_grouped_table, note_ungrouped
 from segflow.segments.counting.grouping import (
     MAX_GROUPS,
+    GroupedRows,
     Groups,
     check_group_count,
     group_of_rows,
     people_of,
     weights_of,
 )
-from segflow.segments.counting.tally import Rows
 from segflow.segments.counting.two_tables import count_two_tables
 from segflow.segments.settings import Request
-from segflow.support.partitions import SAMPLE, check_column_name, each_part, in_memory, is_lazy, stacked, summed
+from segflow.support.partitions import (
+    SAMPLE,
+    check_column_name,
+    each_part,
+    in_memory,
+    is_dask,
+    is_lazy,
+    stacked,
+    summed,
+)
 
 # Enough to tell that there are too many groups, without collecting every value of an identifier.
 _MAX_GROUPS_FROM_PARTITION = 10 * MAX_GROUPS
@@ -41,8 +50,8 @@ def count_two_dask_tables(a: Any, b: Any, request: Request) -> Counts:
     sample_of_b = check_table("b", in_memory("b", b))
     counts_of_samples = count_two_tables(sample_of_a, sample_of_b, request)
     template = counts_of_samples.without_tallies()
-    counts_of_a = summed(a, partial(_count_side, template, request, 0))
-    counts_of_b = summed(b, partial(_count_side, template, request, 1))
+    counts_of_a = summed(_by_customer(a, template), partial(_count_side, template, request, 0))
+    counts_of_b = summed(_by_customer(b, template), partial(_count_side, template, request, 1))
     return replace(counts_of_a + counts_of_b, sample=counts_of_samples.sample)
 
 
@@ -61,9 +70,16 @@ def count_grouped_dask_table(table: Any, by: Any, request: Request) -> tuple[Cou
     sample = _stratified_sample(table, by, sizes.by_key)
     counts_of_sample, groups = count_grouped_table(sample, by, request)
     template = counts_of_sample.without_tallies()
-    counts = summed(table, partial(_count_groups, template, request, by, groups))
+    counts = summed(_by_customer(table, template), partial(_count_groups, template, request, by, groups))
     notes = note_ungrouped(sizes.ungrouped, groups) + counts.notes
     return replace(counts, notes=notes, sample=counts_of_sample.sample), groups
+
+
+def _by_customer(table: Any, template: Counts) -> Any:
+    """Put the rows of each customer into one partition, if they count as a cluster."""
+    if template.customer is None or not is_dask(table):
+        return table
+    return table.shuffle(on=find_column(table.columns, template.customer))
 
 
 def _count_side(template: Counts, request: Request, side: int, partition: pd.DataFrame) -> Counts:
@@ -84,7 +100,7 @@ def _recount(template: Counts, request: Request, partition: pd.DataFrame, group:
 
     _, weights = weights_of(request.weights, partition)
     _, people = people_of(request.counts, partition)
-    return template.recount(get_column, Rows.of(group, groups, weights, people))
+    return template.recount(get_column, GroupedRows(group, groups, weights, people))
 
 
 class _GroupSizes(NamedTuple):

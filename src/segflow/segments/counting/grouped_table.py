@@ -6,8 +6,7 @@ import numpy as np
 
 from segflow.columns.names import check_table
 from segflow.segments.counting.counts import Counts, count_columns, select_columns
-from segflow.segments.counting.grouping import Groups, group_of_rows, people_of, row_values, weights_of
-from segflow.segments.counting.tally import Rows
+from segflow.segments.counting.grouping import GroupedRows, Groups, group_of_rows, people_of, row_values, weights_of
 from segflow.segments.settings import Request
 from segflow.support.notes import left_out, notes_on
 
@@ -31,8 +30,8 @@ def count_grouped_table(table: Any, by: Any, request: Request) -> tuple[Counts, 
 
     available = list(table)
     selected = select_columns(available, request.columns, used)
-    rows = Rows.of(group, len(groups.labels), weights, people)
-    counts = count_columns(table.__getitem__, available, selected, rows, request, people)
+    rows = GroupedRows(group, len(groups.labels), weights, people)
+    counts = count_columns(table.__getitem__, available, selected, rows, request, select_columns(available, None, used))
 
     ungrouped = int(np.count_nonzero(group < 0) if people is None else people[group < 0].sum())
     counts.notes = [*notes_on(table), *note_ungrouped(ungrouped, groups), *counts.notes]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from segflow.columns.names import find_column
 from segflow.columns.text import Levels, Text, level_keys
 from segflow.errors import InputError, listing
+from segflow.segments.counting.tally import Rows
 from segflow.support.checks import aligned, amounts
 
 MAX_GROUPS = 100
@@ -111,3 +112,15 @@ def group_of_rows(column: pd.Series, keys: list[str]) -> np.ndarray:
     levels = Levels.of(Text.of(column))
     group_of_level = pd.Index(keys).get_indexer(levels.keys.to_pylist())
     return np.append(group_of_level, -1)[levels.codes]  # the code -1 picks the appended entry
+
+
+class GroupedRows(NamedTuple):
+    """The group of each row among ``groups``, or -1, and any weights and counts of customers."""
+
+    group: np.ndarray
+    groups: int
+    weights: np.ndarray | None
+    people: np.ndarray | None
+
+    def sorted(self, clusters: np.ndarray | None) -> Rows:
+        return Rows.of(*self, clusters)

@@ -11,10 +11,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from segflow.columns.numbers import ROUNDING
 from segflow.columns.text import Levels
 
 MAX_CELLS = 8192
 """Most distinct values that are counted one by one. Beyond that, neighbors share a cell."""
+
+_CANCELLED = 1e-3  # of the typical size: a smaller value may be what is left of a difference
 
 OTHER = "(other)"
 """The name of a level that stands for several."""
@@ -37,15 +40,25 @@ class Rows:
     layers: np.ndarray | None
 
     @classmethod
-    def of(cls, group: np.ndarray, groups: int, weights: np.ndarray | None, people: np.ndarray | None = None) -> Rows:
+    def of(
+        cls,
+        group: np.ndarray,
+        groups: int,
+        weights: np.ndarray | None,
+        people: np.ndarray | None = None,
+        clusters: np.ndarray | None = None,
+    ) -> Rows:
         """Sort rows by group, leaving out those in group -1 and those that weigh nothing.
 
-        ``people`` says how many customers each row stands for.
+        ``people`` says how many customers each row stands for, and ``clusters`` which rows are one customer's.
         """
         layers = None
-        if weights is not None or people is not None:
-            powers = np.ones((LAYERS, 1)) if weights is None else weights ** np.arange(LAYERS)[:, None]
+        if weights is not None or people is not None or clusters is not None:
+            powers = np.ones((LAYERS, len(group))) if weights is None else weights ** np.arange(LAYERS)[:, None]
             layers = powers if people is None else powers * people
+            if clusters is not None:  # a cluster's squared weight is that of its total, as if all its rows were alike
+                cluster = pd.factorize(clusters * (groups + 1) + group)[0]
+                layers[SQUARED_WEIGHT] = layers[WEIGHT] * np.bincount(cluster, layers[WEIGHT])[cluster]
             group = np.where(layers[WEIGHT] > 0, group, -1)
         group = group.astype(np.int16)  # NumPy sorts 16-bit integers in linear time
         ends = np.cumsum(np.bincount(group + 1, minlength=groups + 1))
@@ -130,21 +143,33 @@ def with_all_layers(counts: np.ndarray) -> np.ndarray:
 
 
 def cell_edges(values: np.ndarray, max_cells: int) -> np.ndarray:
-    """Return the left edges of cells that hold one distinct value each, or else about equal numbers of rows."""
+    """Return the left edges of cells that hold one distinct value each, or else about equal numbers of rows.
+
+    Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, share a cell.
+    """
     ranked = np.sort(values)
     ranked = ranked[: np.searchsorted(ranked, np.nan)]  # NaN sorts last
-    differs_from_previous = ranked[1:] != ranked[:-1]
-    if np.count_nonzero(differs_from_previous) < max_cells:
-        is_first_of_its_value = np.append(True, differs_from_previous)[: len(ranked)]
-        just_above_maximum = np.nextafter(ranked[-1:], np.inf)
-        # The outer cells stay empty, unless these values are a sample and the rest lie beyond them.
-        return np.append(ranked[is_first_of_its_value], just_above_maximum)
+    finite = ranked[np.searchsorted(ranked, -np.inf, side="right") : np.searchsorted(ranked, np.inf)]
+    typical = np.median(np.abs(finite[:: len(finite) // max_cells + 1])) if len(finite) else 0
 
-    quantile_ranks = np.arange(max_cells) * len(ranked) // max_cells
-    quantiles, repeats = np.unique(ranked[quantile_ranks], return_counts=True)
+    def beyond_rounding(values: np.ndarray, sign: int) -> np.ndarray:
+        sizes = np.maximum(np.abs(values), _CANCELLED * typical, where=np.isfinite(values), out=np.zeros(len(values)))
+        return values + sign * np.maximum(ROUNDING * sizes, np.finfo(float).smallest_subnormal)
+
+    is_first_of_its_value = np.append(True, ranked[1:] != ranked[:-1])[: len(ranked)]
+    if np.count_nonzero(is_first_of_its_value) <= max_cells:
+        distinct = ranked[is_first_of_its_value]
+        edges = beyond_rounding(distinct, -1)
+        is_apart = np.append(True, edges[1:] > distinct[:-1])[: len(edges)]
+        # The outer cells stay empty, unless these values are a sample and the rest lie beyond them.
+        return np.append(edges[is_apart], beyond_rounding(distinct[-1:], 1))
+
+    quantiles = ranked[np.arange(max_cells) * len(ranked) // max_cells]
+    edges = beyond_rounding(quantiles, -1)
+    is_apart = np.append(True, edges[1:] > quantiles[:-1])
     # A value that spans several quantiles gets a cell of its own, which ends just above it.
-    just_above_repeated = np.nextafter(quantiles[repeats > 1], np.inf)
-    return np.union1d(quantiles[1:], just_above_repeated)
+    ends_repeats = ~is_apart & np.append(is_apart[1:], True)
+    return np.union1d(edges[is_apart][1:], beyond_rounding(quantiles[ends_repeats], 1))
 
 
 def count_numbers(values: np.ndarray, edges: np.ndarray, rows: Rows) -> Tally:

@@ -11,8 +11,7 @@ from segflow.columns.skip_reasons import SkipReason
 from segflow.columns.stacking import stack_columns
 from segflow.errors import InputError, listing
 from segflow.segments.counting.counts import Counts, count_columns, select_columns
-from segflow.segments.counting.grouping import people_of, weights_of
-from segflow.segments.counting.tally import Rows
+from segflow.segments.counting.grouping import GroupedRows, people_of, weights_of
 from segflow.segments.settings import Request
 from segflow.support.notes import notes_on
 
@@ -28,7 +27,7 @@ def count_two_tables(a: Any, b: Any, request: Request, used: Iterable[Hashable] 
     weight_column, weights = stack_per_row(a, b, "weights", request.weights, weights_of)
     count_column, people = stack_per_row(a, b, "counts", request.counts, people_of)
     group = np.repeat(np.arange(2, dtype=np.int16), [len(a), len(b)])
-    rows = Rows.of(group, 2, weights, people)
+    rows = GroupedRows(group, 2, weights, people)
 
     def get_column(name: Hashable) -> pd.Series:
         if name in unmatched:
@@ -38,7 +37,9 @@ def count_two_tables(a: Any, b: Any, request: Request, used: Iterable[Hashable] 
     available = list(dict.fromkeys([*a, *unmatched]))
     selected = select_columns(available, request.columns, used=[weight_column, count_column, *used])
     shared = [name for name in selected if name not in unmatched]
-    counts = count_columns(get_column, available, shared, rows, request, people)
+    counts = count_columns(
+        get_column, available, shared, rows, request, [name for name in name_in_b if name not in used]
+    )
     counts.skipped |= {name: unmatched[name] for name in selected if name in unmatched}
     counts.notes = [*notes_on(a), *notes_on(b), *counts.notes]
     return counts

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from segflow.columns.kinds import FEW_ROWS
+from segflow.columns.text import MISSING
 from segflow.segments.counting.tally import OTHER, ROWS, WEIGHT, Tally, with_all_layers
 from segflow.segments.scoring.bins import Bins
 
@@ -115,6 +116,13 @@ class Profile:
         """Return the cells of a profile that has one axis."""
         assert self.counted is not None
         return self.counted.cells()
+
+    @property
+    def missing_level(self) -> int | None:
+        """The position of the level that holds the missing values, if there is one."""
+        if self.is_missingness:
+            return 0
+        return self.levels.index(MISSING) if MISSING in self.levels else None
 
     @property
     def has_no_order(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from segflow.columns.text import MISSING
 from segflow.segments.counting.counts import Attribute, Counts, Joint, JointTally
 from segflow.segments.counting.tally import LAYERS, OTHER, ROWS, WEIGHT, Tally, with_all_layers
-from segflow.segments.inference.rare_events import level_p_values
+from segflow.segments.inference.rare_levels import level_p_values
 from segflow.segments.inference.significance import category_p_value
 from segflow.segments.scoring.binning import choose_bins, merge_cells
 from segflow.segments.scoring.profile import RARE, SEGMENT, Counted, Profile, Sides, by_side

@@ -49,7 +49,7 @@ def conditions(bins: Bins, cells: Cells, start: int, stop: int) -> Iterator[Cond
 
     for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
         lower, upper = (_roundest_limit(bins, cells, cut, digits) for cut in (start, stop))
-        words = _range_in_words(lower.text, upper.text, is_date=bins.kind == "date")
+        words = range_in_words(lower.text, upper.text, is_date=bins.kind == "date")
         counts = [cells.counts[..., first:last].sum(axis=-1) for first, last in product(lower.cuts, upper.cuts)]
         yield Condition(f"{bins.attribute} {words}", counts)
 
@@ -74,7 +74,8 @@ def _roundest_limit(bins: Bins, cells: Cells, cut: int, least_digits: int) -> _L
     return _Limit(bins.exactly(cells.low[cut]), (cut,))
 
 
-def _range_in_words(lower: str, upper: str, *, is_date: bool) -> str:
+def range_in_words(lower: str, upper: str, *, is_date: bool) -> str:
+    """Word the values from ``lower`` up to, but without, ``upper``. Either may be empty."""
     if not lower:
         return f"before {upper}" if is_date else f"under {upper}"
     if not upper:

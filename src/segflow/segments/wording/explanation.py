@@ -5,7 +5,7 @@ are compared within each bin of the other attribute, and the comparisons are ave
 weights.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,6 @@ import numpy as np
 from segflow.columns.text import MISSING, Levels, level_keys
 from segflow.segments.counting.counts import Counts
 from segflow.segments.counting.tally import ROWS, weight_in
-from segflow.segments.inference.rare_events import Event
 from segflow.segments.scoring import chi_squared
 from segflow.segments.scoring.labels import SOMEWHAT_DIFFERENT_FROM
 from segflow.segments.scoring.profile import Profile, Sides
@@ -28,13 +27,12 @@ _MIN_OVERLAP_SHARE = 0.1
 _MIN_OVERLAP_ROWS = 30
 
 _MAX_SHARE_LEFT = 0.5  # of a score
-_MAX_SHARE_LEFT_OF_EVENT = 0.1  # an outcome is worth its own line, unless it nearly repeats another
 
 
 def explain(
-    counts: Counts, sides: Sides, scored: Scored, differing: Mapping[Hashable, Event | None], method: Method
+    counts: Counts, sides: Sides, scored: Scored, differing: list[Hashable], method: Method
 ) -> dict[Hashable, Hashable]:
-    """Map each explained attribute to what explains it. ``differing`` is ranked, with each deciding event."""
+    """Map each explained attribute to what explains it. ``differing`` is ranked."""
     names = [name for name in differing if not scored[name].profile.is_joint]
     if counts.sample is None or len(names) < 2:
         return {}
@@ -47,15 +45,9 @@ def explain(
         attribute = attribute_of[profile.attribute]
         cells = counts.sample.cells(attribute.column, attribute.edges)
         bins = _bins_of(profile, cells)[is_used]
-        event = differing[name]
         on = scored[name].score.measured_on
-        if event is not None:
-            outcome = _is_in_event(profile, event, cells)[is_used]
-        elif on is not profile:
-            outcome = np.where(bins < 0, -1, bins != profile.shares.mean(axis=0).argmax())
-        else:
-            outcome = bins
-        measure = _Measure(None if event is not None else on, outcome, side, weights, fewest_rows, method)
+        outcome = bins if on is profile else np.where(bins < 0, -1, bins != profile.shares.mean(axis=0).argmax())
+        measure = _Measure(on, outcome, side, weights, fewest_rows, method)
 
         raw = measure.within(np.zeros(len(side), int))
         share_left = {
@@ -63,10 +55,7 @@ def explain(
             for other, strata in strata_of.items()
             if 0 < raw < np.inf
         }
-        if event is not None:
-            most_left = _MAX_SHARE_LEFT_OF_EVENT
-        else:
-            most_left = min(_MAX_SHARE_LEFT, SOMEWHAT_DIFFERENT_FROM / scored[name].score.score)
+        most_left = min(_MAX_SHARE_LEFT, SOMEWHAT_DIFFERENT_FROM / scored[name].score.score)
         explainers = sorted(
             (other for other in share_left if share_left[other] < most_left),
             key=lambda other: round(share_left[other], 9),
@@ -74,8 +63,7 @@ def explain(
         if explainers:
             explained_by[name] = min(explainers, key=lambda other: _share_a_level(profile, scored[other].profile))
         elif len(strata_of) < _MAX_EXPLAINERS and bins.max(initial=0) < _MAX_STRATA:
-            is_outcome = event is not None or on is not profile
-            strata_of[name] = (outcome if is_outcome else bins) + 1
+            strata_of[name] = outcome + 1
     return explained_by
 
 
@@ -124,18 +112,11 @@ def _bins_of(profile: Profile, cells: np.ndarray | Levels) -> np.ndarray:
     return np.where(cells < 0, -1, np.maximum(np.searchsorted(profile.counted.starts, cells, side="right") - 1, 0))
 
 
-def _is_in_event(profile: Profile, event: Event, cells: np.ndarray | Levels) -> np.ndarray:
-    if profile.is_categorical or isinstance(cells, Levels):
-        return (_bins_of(profile, cells) == event.start).astype(int)
-    numbers = profile.cells().numbers
-    return np.where(cells < 0, -1, (numbers[event.start] <= cells) & (cells <= numbers[event.stop - 1]))
-
-
 @dataclass(frozen=True)
 class _Measure:
-    """The distance between the sides on a profile, or, without one, the difference in the rate of an event."""
+    """The distance between the sides on a profile."""
 
-    profile: Profile | None
+    profile: Profile
     outcome: np.ndarray
     side: np.ndarray
     weights: np.ndarray
@@ -144,7 +125,7 @@ class _Measure:
 
     def within(self, strata: np.ndarray) -> float:
         """Measure within strata. The result is infinite if the sides share too few customers to tell."""
-        bins = 2 if self.profile is None else self.profile.shares.shape[1]
+        bins = self.profile.shares.shape[1]
         shape = 2, int(strata.max()) + 1, bins + 1
         cell = np.ravel_multi_index((self.side, strata, self.outcome + 1), shape)
         table = np.bincount(cell, self.weights, np.prod(shape)).reshape(shape)[..., 1:]
@@ -155,8 +136,6 @@ class _Measure:
         if overlap.sum() < max(_MIN_OVERLAP_SHARE, _MIN_OVERLAP_ROWS / self.fewest_rows):
             return np.inf
         segment, baseline = np.einsum("s,isb->ib", overlap / overlap.sum(), table / sizes[..., None])
-        if self.profile is None:
-            return float(abs(segment[1] - baseline[1]))
         if self.profile.is_categorical:
             return float(chi_squared.distance(segment, baseline, self.method))
         return float(np.abs(np.cumsum(segment - baseline)[:-1]) @ self.profile.bins.gaps(self.method.scale))

@@ -7,6 +7,7 @@ of it minus the baseline's share.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from segflow.columns.kinds import FEW_ROWS
 from segflow.columns.text import MISSING
 from segflow.segments.counting.tally import OTHER, ROWS, WEIGHT
 from segflow.segments.inference.changes import Change, change_of, change_of_rate, flag_level
-from segflow.segments.inference.rare_events import Event
+from segflow.segments.inference.outcomes import Outcome
 from segflow.segments.scoring.bins import Bins
 from segflow.segments.scoring.profile import BASELINE, SEGMENT, Profile
 from segflow.segments.scoring.scores import Score
@@ -26,7 +27,28 @@ _NEGLIGIBLE = 1e-9  # a score or an excess that is not worth a sentence
 # What the segment has more of reads more easily, and so does a shift up or down. The other must be this much larger.
 _HARDER_TO_READ_FACTOR = 1.3
 
-_ALIKE = "About the same on both sides."
+_MOST_OF_THE_TABLE = 2 / 3
+
+
+class Summary(NamedTuple):
+    """What can be said about one attribute, as sentences without their full stops."""
+
+    lead: str
+    rate: str | None = None  # of the segment, among the customers that the lead names
+    detail: str | None = None
+    is_alike: bool = False
+    is_noise: bool = False
+    is_small: bool = False  # but real
+
+    @property
+    def text(self) -> str:
+        if self.is_noise and not self.is_alike:
+            return f"{self.lead}, but sampling noise can explain that."
+        remark = "The difference is small, but real" if self.is_small and not self.is_alike else None
+        return " ".join(f"{sentence}." for sentence in (self.lead, self.rate, self.detail, remark) if sentence)
+
+
+_ALIKE = Summary("About the same on both sides", is_alike=True)
 
 
 @dataclass(frozen=True)
@@ -45,45 +67,45 @@ class Wording:
     said: set[tuple[float, ...]] = field(default_factory=set)
 
 
-def summary(
-    profile: Profile, score: Score, wording: Wording, event: Event | None = None, *, is_noise: bool = False
-) -> str:
-    """Describe the difference that gave the score, or else the ``event``."""
-    if event is None and score.score <= _NEGLIGIBLE:
-        return "The same on both sides."
-    writer = _Writer(profile, wording, is_noise)
+def summary(profile: Profile, score: Score, wording: Wording, outcome: Outcome | None = None) -> Summary:
+    """Describe the difference that gave the score, or else the ``outcome``."""
+    writer = _Writer(profile, wording)
+    is_about_mean = profile.kind == "numeric" and (outcome is not None or score.score <= _NEGLIGIBLE)
+    if is_about_mean and (averages := writer.averages(f"The average of {profile.attribute}")):
+        return Summary(averages)
+    if outcome is None and score.score <= _NEGLIGIBLE:
+        return Summary("The same on both sides", is_alike=True)
     if profile.is_joint:
         return writer.grid()
     if profile.is_categorical:
-        return writer.categories(event)
-    if event is not None:
-        return writer.cells(event.start, event.stop, with_change=True)
+        return writer.categories(outcome.level if outcome else None)
+    bins, is_beside_mass = _largest_move(profile), False
     if score.measured_on is not profile:
         largest = int(profile.shares.mean(axis=0).argmax())
-        beside_mass = (1, len(profile.bins)) if largest == 0 else (largest, largest + 1)
-        return writer.cells(*profile.cells().of_bins(*beside_mass), with_change=largest == 0)
-    return writer.cells(*profile.cells().of_bins(*_largest_move(profile)), with_change=False)
+        bins, is_beside_mass = ((1, len(profile.bins)), True) if largest == 0 else ((largest, largest + 1), False)
+    if hidden := _hidden_end(profile, *bins):
+        bins, is_beside_mass = hidden, False
+    return writer.cells(*profile.cells().of_bins(*bins), with_change=is_beside_mass)
 
 
 @dataclass(frozen=True)
 class _Writer:
     profile: Profile
     wording: Wording
-    is_noise: bool
 
-    def categories(self, event: Event | None) -> str:
+    def categories(self, changed: int | None) -> Summary:
         profile = self.profile
         excess = profile.shares[SEGMENT] - profile.shares[BASELINE]
         excess = np.where(profile.rows >= FEW_ROWS, excess, 0)
         if np.abs(excess).max() < _NEGLIGIBLE:
-            return "The difference lies in levels that are too rare to name."
+            return Summary("The difference lies in levels that are too rare to name", is_alike=True)
         over, under = int(excess.argmax()), int(excess.argmin())
         is_binary = len(excess) == 2
         flag = flag_level(profile) if is_binary else None
-        if event is not None:
-            lead, other = event.start, None
-        elif flag is not None and excess[flag]:
+        if flag is not None and excess[flag]:
             lead, other = flag, None
+        elif changed is not None and excess[changed]:
+            lead, other = changed, None
         elif -excess[under] > _HARDER_TO_READ_FACTOR * excess[over]:
             lead, other = under, over
         else:
@@ -93,22 +115,24 @@ class _Writer:
 
         inside = profile.counts[..., lead]
         self.wording.said.add(tuple(inside[ROWS]))
-        shares = self._shares(self._level(lead), inside, with_change=event is not None or lead == flag)
+        shares = self._shares(self._level(lead), inside, with_change=lead in (changed, flag))
         if shares is None:
             return _ALIKE
         if other is None:
-            return self._joined(shares, self._rate(self._level(lead), inside))
-        return self._joined(shares, self._second_level(lead, other))
+            return Summary(shares, self._rate(self._level(lead), inside))
+        if self._gives_rates:
+            return Summary(shares, self._second_level(lead, other))
+        return Summary(shares, detail=self._second_level(lead, other))
 
-    def cells(self, start: int, stop: int, *, with_change: bool) -> str:
+    def cells(self, start: int, stop: int, *, with_change: bool) -> Summary:
         """Describe a run of cells with the roundest limits that leave no doubt about a printed figure."""
         for condition in conditions(self.profile.bins, self.profile.cells(), start, stop):
             texts = {self._about(condition.words, inside, with_change) for inside in condition.possible_counts}
             if len(texts) == 1:
                 break
-        return min(texts)
+        return min(texts, key=str)
 
-    def grid(self) -> str:
+    def grid(self) -> Summary:
         """Name the part of the grid in which the segment is most over-represented."""
         x_bins, y_bins = self.profile.axes
         excess = (self.profile.shares[SEGMENT] - self.profile.shares[BASELINE]).reshape(len(x_bins), len(y_bins))
@@ -116,20 +140,20 @@ class _Writer:
         inside = self.profile.counts.reshape(*self.profile.counts.shape[:2], *excess.shape)[..., x, y].sum(axis=(2, 3))
         named = [bins.condition(part) for bins, part in ((x_bins, x), (y_bins, y)) if part != slice(0, len(bins))]
         shares = self._shares(" together with ".join(named), inside, with_change=False)
-        return _ALIKE if shares is None else self._joined(shares)
+        return _ALIKE if shares is None else Summary(shares)
 
     @property
     def _totals(self) -> np.ndarray:
         return self.profile.counts.sum(axis=-1)
 
-    def _about(self, condition: str, inside: np.ndarray, with_change: bool) -> str:
-        shares = self._shares(condition, inside, with_change)
-        return _ALIKE if shares is None else self._joined(shares, self._rate(condition, inside), self._averages())
+    @property
+    def _gives_rates(self) -> bool:
+        """The rate of a segment that is most of the table says little."""
+        return self.wording.membership is not None and _rate_of(self._totals) <= _MOST_OF_THE_TABLE
 
-    def _joined(self, first: str, *others: str | None) -> str:
-        if self.is_noise:
-            return f"{first}, but sampling noise can explain that."
-        return " ".join(f"{sentence}." for sentence in (first, *others) if sentence)
+    def _about(self, condition: str, inside: np.ndarray, with_change: bool) -> Summary:
+        shares = self._shares(condition, inside, with_change)
+        return _ALIKE if shares is None else Summary(shares, self._rate(condition, inside), self.averages())
 
     def _shares(self, condition: str, inside: np.ndarray, with_change: bool) -> str | None:
         figures = _told_apart(*(inside[WEIGHT] / self._totals[WEIGHT]))
@@ -144,7 +168,7 @@ class _Writer:
 
     def _rate(self, condition: str, inside: np.ndarray) -> str | None:
         outside = self._totals - inside
-        if self.wording.membership is None or min(inside[ROWS].sum(), outside[ROWS].sum()) < FEW_ROWS:
+        if not self._gives_rates or min(inside[ROWS].sum(), outside[ROWS].sum()) < FEW_ROWS:
             return None
         figures = _told_apart(_rate_of(inside), _rate_of(outside))
         if figures is None:
@@ -155,7 +179,7 @@ class _Writer:
     def _second_level(self, lead: int, other: int) -> str | None:
         counts = self.profile.counts
         self.wording.said.add(tuple(counts[ROWS, :, other]))
-        if self.wording.membership is None:
+        if not self._gives_rates:
             figures = _told_apart(*self.profile.shares[:, other])
             return figures and f"{figures[0]} have {self._level(other)}, against {figures[1]}"
         figures = _told_apart(_rate_of(counts[..., lead]), _rate_of(counts[..., other]))
@@ -168,12 +192,12 @@ class _Writer:
         """A level with the same rows on each side as one named before, such as "No internet service", is that fact."""
         return tuple(self.profile.counts[ROWS, :, level]) not in self.wording.said
 
-    def _averages(self) -> str | None:
+    def averages(self, subject: str = "The average") -> str | None:
         change = change_of(self.profile)
         if self.wording.is_brief or not np.isfinite(change[:2]).all():
             return None
         segment, baseline = (self.profile.bins.average(mean) for mean in change[:2])
-        return None if segment == baseline else f"The average is {segment} against {baseline}{_in_brackets(change)}"
+        return None if segment == baseline else f"{subject} is {segment} against {baseline}{_in_brackets(change)}"
 
     def _level(self, level: int) -> str:
         attribute, name = self.profile.attribute, self.profile.levels[level]
@@ -218,6 +242,23 @@ def _largest_move(profile: Profile) -> tuple[int, int]:
     if abs(excess_below[stop] - excess_below[start]) > _HARDER_TO_READ_FACTOR * abs(excess_below[cut]):
         return start, stop
     return (0, cut) if excess_below[cut] > 0 else (cut, len(excess))
+
+
+def _hidden_end(profile: Profile, start: int, stop: int) -> tuple[int, int] | None:
+    """Return an end of the axis in which the segment stands out more clearly, if the run of bins would hide that."""
+    count = len(profile.bins)
+    excess, pooled = (np.append(0, np.cumsum(x)) for x in (-np.diff(profile.shares, axis=0)[0], profile.rows))
+
+    def clarity(run: tuple[int, int]) -> float:
+        """Return a multiple of the z statistic of a run against the other bins."""
+        rows = pooled[run[1]] - pooled[run[0]]
+        return (excess[run[1]] - excess[run[0]]) / np.sqrt(max(rows * (pooled[-1] - rows), 1))
+
+    ends = [run for cut in range(1, count) for run in ((0, cut), (cut, count))]
+    end, own = max(ends, key=clarity, default=(0, count)), clarity((start, stop))
+    overlaps = start < end[1] and end[0] < stop
+    is_hidden = overlaps != (own > 0) or 0 < start < stop < count
+    return end if is_hidden and clarity(end) > abs(own) else None
 
 
 def _parts(bins: Bins) -> Iterator[slice]:
