@@ -119,6 +119,7 @@ def test_public_tables(run, data):
     [
         ("import segflow.cli; segflow.cli.main(['--help'])", ["numpy", "pandas", "pyomo"]),
         ("import segflow; segflow.emd([0], [1])", ["matplotlib", "numba", "sklearn", "dask"]),
+        ("import segflow; segflow.effect(segflow.datasets.customers(99), 'churned', 'age')", ["pyomo", "numba"]),
         ("import segflow; segflow.emd_1d([0], [1])", ["pyomo", "pandas", "scipy"]),
     ],
 )

@@ -11,7 +11,6 @@ from segflow.columns.kinds import FEW_ROWS, Column, Values, classify
 from segflow.columns.text import MISSING, Levels, Text, level_keys, set_level
 from segflow.errors import InputError, listing
 from segflow.matching.controls import MAX_LEVELS
-from segflow.segments.wording.conditions import range_in_words
 from segflow.support.display import number
 
 MAX_SEGMENTS = 30
@@ -121,10 +120,11 @@ def _bands(values: np.ndarray, *, is_date: bool) -> tuple[np.ndarray, list[str]]
     else:
         quartiles = np.maximum(np.quantile(values[is_known], _QUARTILES, method="higher"), starts[1])
         limits = np.unique(np.floor(quartiles) if is_date else [float(f"{value:.3g}") for value in quartiles])
-        ends = pairwise(["", *map(written, limits), ""])
-        starts, labels = np.append(-np.inf, limits), [range_in_words(*pair, is_date=is_date) for pair in ends]
+        starts, texts = np.append(-np.inf, limits), list(map(written, limits))
+        lowest, highest = ("before {}", "{} or later") if is_date else ("under {}", "{} or more")
+        labels = [lowest.format(texts[0]), *map(" to ".join, pairwise(texts)), highest.format(texts[-1])]
     codes = np.searchsorted(starts, values, side="right") - 1
-    return np.where(is_known, codes, -1), [label.removeprefix("of ") for label in labels]
+    return np.where(is_known, codes, -1), labels
 
 
 def _usable(cells: pd.Series, notes: list[str]) -> tuple[Column, Values]:

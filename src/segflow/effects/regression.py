@@ -8,7 +8,7 @@ from scipy import special
 lazy from statsmodels.regression.linear_model import OLS, WLS
 
 from segflow.errors import InputError
-from segflow.segments.inference.significance import LEVEL
+from segflow.support.level import LEVEL
 
 POWER = 0.8
 FEWEST_IN_GROUP = 2

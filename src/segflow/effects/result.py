@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.segments.inference.significance import LEVEL
 from segflow.support.display import Shown, View, number, percent, records
+from segflow.support.level import LEVEL
 lazy from segflow.matching.result import Match
 
 RAISED, LOWERED, CANNOT_TELL = "raised", "lowered", "cannot tell"
 
+_LEAST_P_SHOWN = 0.001
 _FIGURES = (
     "difference", "low", "high", "relative", "relative_low", "relative_high", "total", "p_value", "detectable",
     "with_treatment", "without_treatment", "unmatched_share",
@@ -61,7 +62,7 @@ class Effect(Shown):
     names: tuple[str, str]
     sizes: tuple[int, int]
     by: pd.DataFrame | None
-    match: Match | None
+    match: "None | Match"  # noqa: UP037, RUF036 - a dataclass looks the first name up, which imports Pyomo
     unmatched_share: float
     notes: list[str]
 
@@ -124,7 +125,8 @@ class Effect(Shown):
         if self.by is not None:
             for column, p_differ in self.by.groupby("column", sort=False)["p_differ"].first().dropna().items():
                 finding = "differs" if p_differ <= LEVEL else "does not differ beyond chance"
-                caveats.append(f"The effect {finding} by {column} (p = {p_differ:.2g}).")
+                p_value = f"= {p_differ:.2g}" if p_differ >= _LEAST_P_SHOWN else f"< {_LEAST_P_SHOWN}"
+                caveats.append(f"The effect {finding} by {column} (p {p_value}).")
         if self.match is not None:
             caveats += self.match.remarks()
         if self.unmatched_share:

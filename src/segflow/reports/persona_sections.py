@@ -85,7 +85,7 @@ def _persona_card(persona: Hashable, profile: pd.Series) -> Card:
     return Card(
         title=f"{persona}: {profile['name']}",
         lines=lines,
-        badge=f"{percent(profile['share'])} \N{MIDDLE DOT} {flag or 'stable'}",
+        badge=percent(profile["share"]) + (f" \N{MIDDLE DOT} {flag}" if flag else ""),
         tone=Tone.STRONG if flag else Tone.PLAIN,
     )
 

@@ -117,7 +117,7 @@ def rates(result: Comparison, attribute: Hashable) -> Figure:
     bands = bands[bands["rows"] > 0]
     if not result.grid(attribute):
         bands = bands.nlargest(_MAX_LEVELS, "rows").sort_values("rate", ascending=False, kind="stable")
-    figure, panel = new_figure(height=0.9 + 0.24 * len(bands))
+    figure, panel = new_figure(height=max(0.9 + 0.24 * len(bands), 2.4))
     draw_bars(
         panel, bands.index, bands["rate"], texts=[f"{percent(row.rate)} of {row.rows:,}" for row in bands.itertuples()]
     )

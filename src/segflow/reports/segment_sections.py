@@ -7,7 +7,6 @@ import pandas as pd
 
 from segflow.reports import match_sections, segment_plots
 from segflow.reports.section import Card, Finding, Section, Tone, figure_card
-from segflow.segments.inference.significance import LEVEL
 from segflow.segments.result import Comparison, GroupComparison
 from segflow.segments.scoring.labels import (
     NOT_DIFFERENT,
@@ -17,6 +16,7 @@ from segflow.segments.scoring.labels import (
     VERY_DIFFERENT_FROM,
 )
 from segflow.support.display import View, remarks
+from segflow.support.level import LEVEL
 
 # Drawing takes nearly all of a report's time, so the number of plots is limited. The other attributes get a table row.
 _MAX_PLOTS = 40

@@ -16,12 +16,12 @@ from segflow.columns.text import Levels
 from segflow.errors import InputError, check_count
 from segflow.segments.counting.counts import select_columns
 from segflow.segments.counting.grouping import Groups, group_of_rows, row_values
-from segflow.segments.inference.significance import LEVEL
 from segflow.segments.pocket_search.conditions import Condition, conditions_on
 from segflow.segments.pocket_search.queries import can_be_queried, query_of, query_of_labels
 from segflow.segments.pocket_search.search import MAX_ITEMS_BY_LENGTH, MAX_ROWS_TO_SEARCH, Search, rate_at_odds
 from segflow.support import partitions
 from segflow.support.display import View, percent
+from segflow.support.level import LEVEL
 from segflow.support.notes import notes_on
 from segflow.support.threads import LONG, each
 

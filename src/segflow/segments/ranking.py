@@ -21,6 +21,7 @@ from segflow.segments.scoring.scores import Scored, ScoredProfile, total_score
 from segflow.segments.settings import Method
 from segflow.segments.wording.explanation import explain
 from segflow.segments.wording.sentences import Summary, Wording, summary
+from segflow.support.level import LEVEL
 
 # Holm's correction multiplies the least p-value by the number of attributes, so the permutations must grow with it.
 _MIN_PERMUTATIONS = 2000
@@ -42,7 +43,7 @@ class _Test(NamedTuple):
 
     @property
     def is_noise(self) -> bool:
-        return self.p_holm > significance.LEVEL
+        return self.p_holm > LEVEL
 
 
 class _Row(NamedTuple):
@@ -130,14 +131,14 @@ def _tests(scored: Scored, method: Method, untested: set[Hashable]) -> dict[Hash
         tries = 1 if profile.kind not in ("numeric", "categorical") or len(profile.levels) == 2 else 2
         of_outcome = tries * outcome.p_value if outcome else np.inf
         p_value = min(tries * of_distance, of_outcome if tries > 1 else np.inf, 1.0)
-        tests[name] = _Test(p_value, np.nan, of_distance, outcome if of_outcome <= significance.LEVEL else None)
+        tests[name] = _Test(p_value, np.nan, of_distance, outcome if of_outcome <= LEVEL else None)
     for name, p_holm in zip(tested, significance.holm(np.array([tests[name].p_value for name in tested])), strict=True):
         tests[name] = tests[name]._replace(p_holm=p_holm)
     return tests
 
 
 def _label_of_distance(attribute: ScoredProfile, test: _Test) -> str:
-    is_clear = not test.is_noise and not test.of_distance > significance.LEVEL
+    is_clear = not test.is_noise and not test.of_distance > LEVEL
     return label_of_score(round(attribute.score.score, _SCORE_DECIMALS)) if is_clear else NOT_DIFFERENT
 
 
@@ -153,7 +154,7 @@ def _label(attribute: ScoredProfile, test: _Test) -> str:
 
 def _summary(attribute: ScoredProfile, test: _Test, wording: Wording) -> Summary:
     outcome = test.outcome if _is_told_by_outcome(attribute, test) else None
-    is_small = test.p_holm <= significance.LEVEL and _label(attribute, test) == NOT_DIFFERENT
+    is_small = test.p_holm <= LEVEL and _label(attribute, test) == NOT_DIFFERENT
     return summary(*attribute, wording, outcome)._replace(is_noise=test.is_noise, is_small=is_small)
 
 
@@ -165,7 +166,7 @@ def _row(attribute: ScoredProfile, test: _Test, method: Method, described: Summa
         score.distance,
         score.worst_case,
         score.score,
-        0.0 if test.of_distance > significance.LEVEL else max(score.score - margin, 0.0),
+        0.0 if test.of_distance > LEVEL else max(score.score - margin, 0.0),
         min(score.score + margin, method.max_score),
         score.emd,
         test.p_value,

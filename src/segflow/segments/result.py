@@ -16,7 +16,6 @@ from segflow.matching.result import Match
 from segflow.segments.counting.counts import joint_name
 from segflow.segments.counting.tally import ROWS, WEIGHT
 from segflow.segments.inference.outcomes import LARGE_CHANGE
-from segflow.segments.inference.significance import LEVEL
 from segflow.segments.scoring.emd_score import bin_transport
 from segflow.segments.scoring.labels import NOT_DIFFERENT, SHORT_LABELS, SOMEWHAT_DIFFERENT_FROM
 from segflow.segments.scoring.profile import BASELINE, SEGMENT
@@ -24,6 +23,7 @@ from segflow.segments.scoring.scores import Scored, ScoredProfile
 from segflow.segments.settings import Method
 from segflow.segments.wording.sentences import Summary
 from segflow.support.display import Shown, View, records, remarks
+from segflow.support.level import LEVEL
 
 THE_REST = "the rest"
 """The name of a baseline that is made of all the other groups."""
@@ -96,12 +96,13 @@ class Comparison(Shown):
     def headline(self) -> str:
         """The leading finding as one sentence."""
         for name in [*self.findings().index, *self.small_changes().index]:
-            return f"{self._summaries[name].rate or self._summaries[name].lead}."
+            return self.in_brief(name)
         return "There are too few rows to tell." if self.inconclusive else "No difference is beyond chance."
 
     def in_brief(self, attribute: Hashable) -> str:
-        """Return the first sentence of an attribute's summary."""
-        return f"{self._summaries[attribute].lead}."
+        """Return one sentence of an attribute's summary: that on the segment's rate, or else the first."""
+        summary = self._summaries[attribute]
+        return f"{summary.rate or summary.lead}."
 
     def small_changes(self) -> pd.DataFrame:
         """Return the rows of ``attributes`` that are beyond noise, but too small to count as different."""

@@ -15,9 +15,7 @@ from segflow.segments.counting.tally import LAYERS
 from segflow.segments.inference.effective_size import effective_table, is_proper_share
 from segflow.segments.scoring.profile import BASELINE, SEGMENT, Profile
 from segflow.segments.settings import Method
-
-LEVEL = 0.05
-"""The significance level."""
+from segflow.support.level import LEVEL
 
 # A comparison is too small if it would find a score of this size with less than this probability.
 _SCORE_TO_DETECT = 0.2

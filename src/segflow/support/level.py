@@ -1,0 +1,3 @@
+"""The significance level of every test and interval."""
+
+LEVEL = 0.05
