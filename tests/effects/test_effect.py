@@ -120,6 +120,19 @@ def test_a_match_says_how_much_of_the_outcome_it_leaves_out():
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["match"]["unmatched"] == len(left_out)
 
 
+def test_an_index_may_name_the_customer():
+    orders = pd.concat([trial(200)] * 5).rename_axis("customer_id")
+    once, repeated = (sf.effect(table, "mailed", "spend", treated=True) for table in (trial(200), orders))
+    assert repeated.low == pytest.approx(once.low, abs=0.02)
+
+
+def test_there_is_no_relative_effect_on_nothing():
+    table = trial().assign(redeemed=lambda table: table["mailed"], mailed=lambda table: 1 * table["mailed"])
+    result = sf.effect(table, "mailed", "redeemed", treated=True)
+    assert result.headline == "mailed = 1 raised redeemed by 100 points."
+    assert np.isnan(result.relative)
+
+
 def test_spellings_and_missing_cells():
     table = trial().assign(bought=lambda table: table["spend"] > 25)
     untidy = pd.DataFrame(
@@ -145,6 +158,8 @@ def test_spellings_and_missing_cells():
         ({"mailed": list("ab") * 60}, {"treated": "c"}, "is not a level"),
         ({"customer_id": np.arange(120) // 2}, {}, "in both groups"),
         ({"spend": list("ab") * 60}, {}, "must hold numbers"),
+        ({"spend": lambda table: table["spend"] * 1e200}, {}, "beyond 1e"),
+        ({}, {"customer": pd.Series(range(120))}, "name of one column"),
         ({"spend": 0}, {}, "the same in every row"),
         ({"spend": np.nan}, {}, "at least 2 customers"),
         ({"spend": np.nan}, {"adjust": "before", "control": "region"}, "at least 2 customers"),

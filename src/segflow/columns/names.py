@@ -99,6 +99,8 @@ def find_column(columns: Iterable[Hashable], name: Hashable, role: str = "") -> 
     ``role`` tells the user where the name was given.
     """
     names = list(columns)
+    if not pd.api.types.is_hashable(name):
+        raise InputError(f"Give the name of one column, not a {type(name).__name__}. Add values to the table first.")
     found = similar_column(names, name)
     if found is not None:
         return found

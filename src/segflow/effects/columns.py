@@ -32,6 +32,8 @@ def read_arms(cells: pd.Series, treated: Hashable | None, untreated: Hashable | 
 
     def position(argument: str, level: Hashable) -> int:
         (key,) = level_keys([level])
+        if (yes := set_level(keys)) is not None and level in (True, False):  # these name the levels of any flag
+            return keys.index(yes) if level else 1 - keys.index(yes)
         if key not in keys:
             raise InputError(f"{argument}={level!r} is not a level of {cells.name!r}, which has {listing(names)}.")
         return keys.index(key)
@@ -58,6 +60,7 @@ def read_arms(cells: pd.Series, treated: Hashable | None, untreated: Hashable | 
 
 def read_outcome(cells: pd.Series, notes: list[str]) -> np.ndarray:
     """Read numbers, or yes and no as 1 and 0. What is missing is NaN."""
+    cells = cells.infer_objects()
     if cells.dtype.kind in "biuf":
         return Column(cells.name, "numeric").read(cells)  # type: ignore[return-value]
     levels = Levels.of(Text.of(cells))

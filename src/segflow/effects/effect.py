@@ -62,6 +62,8 @@ def effect(
     """
     check_in_memory(table, "An effect needs the table in memory. Compute the columns that it uses first.")
     table = check_table("table", table)
+    in_index = [name for name in table.index.names if isinstance(name, str) and name not in table]
+    table = table.assign(**{name: table.index.get_level_values(name) for name in in_index})  # it may name the customer
     treatment, outcome = find_column(table, treatment, "treatment"), find_column(table, outcome, "outcome")
     adjust, control, by = (
         _columns(table, role, given, taken=[treatment, outcome])

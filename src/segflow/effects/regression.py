@@ -14,6 +14,8 @@ POWER = 0.8
 FEWEST_IN_GROUP = 2
 
 _POOLED_DEGREES = 1.5  # what the pooled variance is worth; in simulations this keeps the coverage nearest to 95%
+_ROUNDING = 1e-10  # of the outcome's spread; a coefficient under this is zero
+_LARGEST_OUTCOME = 1e100  # its squares must not overflow
 _COLLINEAR = 1e-9  # the share of a column's sum of squares that the earlier columns leave
 _INTERCEPT, _TREATMENT = 0, 1
 
@@ -85,7 +87,10 @@ class Units:
         """Regress the outcome on the treatment and the covariates."""
         fewest = min(self.customers())
         check_sizes(fewest)
-        if self.outcome.min() == self.outcome.max():
+        least, greatest = self.outcome.min(), self.outcome.max()
+        if max(-least, greatest) > _LARGEST_OUTCOME:
+            raise InputError(f"The outcome has values beyond {_LARGEST_OUTCOME:g}. Make any such placeholder missing.")
+        if least == greatest:
             raise InputError("The outcome is the same in every row, so it cannot show an effect. Choose another.")
         design = self._design()
         if len(design) < 2 * design.shape[1]:
@@ -100,7 +105,8 @@ class Units:
             fit = model.fit(cov_type="cluster", cov_kwds={"groups": self.clusters})
 
         covariance = self._moderated_covariance(fit, fewest)
-        return Estimate(float(fit.params[_TREATMENT]), float(fit.params[_INTERCEPT]), covariance, fewest - 1)
+        without, difference = np.where(np.abs(fit.params) > _ROUNDING * self.outcome.std(), fit.params, 0)[:2].tolist()
+        return Estimate(difference, without, covariance, fewest - 1)
 
     def _design(self) -> np.ndarray:
         """Center the covariates on the treated rows, so that the intercept is their mean without the treatment."""

@@ -82,20 +82,24 @@ class Migration(Shown):
         """Return a persona's number and name, or the word for those who are new or gone."""
         return persona if isinstance(persona, str) else f"{persona}: {self.names[persona]}"
 
+    def sentences(self) -> tuple[str, str]:
+        """Say how many changed persona, and how many are new and gone."""
+        in_both = self.counts.to_numpy()[:-1, :-1].sum()
+        share = percent(self.moved / in_both)
+        return (
+            f"{self.moved:,} of the {in_both:,} customers in both periods ({share}) changed persona.",
+            f"New: {self.counts.loc[NEW].sum():,}. Gone: {self.counts[GONE].sum():,}.",
+        )
+
     def view(self) -> View:
         """Describe the result for printing, with the largest flows of those who did not stay."""
-        in_both = self.counts.to_numpy()[:-1, :-1].sum()
-        headline = (
-            f"{self.moved:,} of the {in_both:,} customers in both periods ({percent(self.moved / in_both)}) changed "
-            f"persona. New: {self.counts.loc[NEW].sum():,}. Gone: {self.counts[GONE].sum():,}."
-        )
         changes = self.flows[self.flows["before"] != self.flows["after"]].head(_FLOWS_SHOWN)
         rows = [
             (f"{customers:,}", *map(number, spend), f"{self.name(before)} \N{RIGHTWARDS ARROW} {self.name(after)}")
             for before, after, customers, *spend in changes.itertuples(index=False)
         ]
         header = [name.replace("_", " ") for name in changes.columns[2:]]
-        return View(headline, [*header, "the largest moves"], rows, self.notes)
+        return View(" ".join(self.sentences()), [*header, "from, to"], rows, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the flows as plain values, ready for JSON."""

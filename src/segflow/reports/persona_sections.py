@@ -53,10 +53,10 @@ def personas(model: Personas | Fitted) -> list[Section]:
 def migration(result: Migration) -> list[Section]:
     """Show who moved where."""
     view = result.view()
-    moved, _, others = view.headline.partition("persona. ")
+    moved, others = result.sentences()
     section = Section(
         title="From one period to the next",
-        verdict=f"{moved}persona",
+        verdict=moved,
         lead=others,
         method="Both periods are labeled with the same personas. A customer who is gone is only in the earlier one.",
         overview=figure_card("Where each persona's customers went", persona_plots.migration(result)),
