@@ -125,7 +125,7 @@ def rates(result: Comparison, attribute: Hashable) -> Figure:
     panel.set_xlim(0, 1.35 * bands["rate"].max())
     panel.set_xticks([tick for tick in panel.get_xticks() if tick <= min(panel.get_xlim()[1], 1)])
     panel.set_xlabel(f"rate (dotted: {percent(overall)} overall)", fontsize=FONT_SIZE)
-    panel.xaxis.set_major_formatter(PercentFormatter(xmax=1))
+    panel.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.3g}%")
     return with_plain_text(figure)
 
 
