@@ -224,7 +224,7 @@ def write_report(_nothing, path, comparison):
     page = Path(path).read_text(encoding="utf-8")
     scores = comparison.attributes["score"]
     assert page.rstrip().endswith("</html>")
-    assert "{:,} customers against {:,}".format(*comparison.sizes) in page
-    _, heading, card = page.partition(f"<h3>{scores.idxmax()}</h3>")
+    assert "{:,} rows against {:,}".format(*comparison.sizes) in page
+    _, heading, card = page.rpartition(f"<h3>{scores.idxmax()}</h3>")
     assert heading
     assert f"{scores.max():.2f}" in card.partition("</header>")[0]
