@@ -13,6 +13,7 @@ from segflow.segments.wording.conditions import range_in_words
 
 _TAIL = np.array([0.005, 0.01, 0.02, 0.05])
 _QUANTILES = np.concatenate([_TAIL, np.arange(1, 10) / 10, 1 - _TAIL])
+_MAX_SHARE = 0.93  # a limit that cuts off only a tail singles nobody out, and would slow the miner
 _MAX_LEVELS = 30  # the commonest
 _DIGITS = range(2, 17)
 
@@ -58,20 +59,22 @@ def conditions_on(column: Column, values: Values, rows: np.ndarray) -> Iterator[
             yield condition(f"from {column.steps[cut]} up", np.greater_equal, cut)
     else:
         is_date = column.kind == "date"
-        for value in _limits(codes[rows], is_date=is_date):
+        for value, share_under in _limits(codes[rows], is_date=is_date):
             text = f"{dates.stamps(np.array([value]))[0]:%Y-%m-%d}" if is_date else spell(value)
             shown = text if is_date or abs(value) < 10_000 else f"{value:,}".removesuffix(".0")
             under, over = range_in_words("", shown, is_date=is_date), range_in_words(shown, "", is_date=is_date)
-            yield condition(under, np.less, value, Limit("<", value, text, is_date))
-            yield condition(over, np.greater_equal, value, Limit(">=", value, text, is_date))
+            if share_under <= _MAX_SHARE:
+                yield condition(under, np.less, value, Limit("<", value, text, is_date))
+            if 1 - share_under <= _MAX_SHARE:
+                yield condition(over, np.greater_equal, value, Limit(">=", value, text, is_date))
 
 
 def _compare(compare: np.ufunc, values: np.ndarray, limit: float, rows: Any) -> np.ndarray:
     return compare(values[rows], limit)
 
 
-def _limits(values: np.ndarray, *, is_date: bool) -> list[float]:
-    """Return a round limit near each quantile, and just past it if many rows share its value."""
+def _limits(values: np.ndarray, *, is_date: bool) -> list[tuple[float, float]]:
+    """Return a round limit near each quantile, and just past one that many rows share, with the share under it."""
     ranked = np.sort(values[np.isfinite(values)])
     rows = len(ranked)
     if not rows:
@@ -91,4 +94,4 @@ def _limits(values: np.ndarray, *, is_date: bool) -> list[float]:
             if abs(rounded_rank - rank) <= max_shift(rank):
                 break
         limit_at_rank[rounded_rank] = float(rounded)
-    return [limit for rank, limit in limit_at_rank.items() if 0 < rank < rows]
+    return [(limit, rank / rows) for rank, limit in limit_at_rank.items() if 0 < rank < rows]
