@@ -126,6 +126,11 @@ def days(moments: Any) -> np.ndarray:
     return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
+def written(day: float) -> str:
+    """Write a whole day since 1970 as an ISO date."""
+    return str(np.datetime64(int(day), "D"))
+
+
 def stamps(counted: np.ndarray, unit: Literal["s", "us"] = "s") -> pd.DatetimeIndex:
     """Turn days since 1970 back into timestamps, rounded to a unit."""
     ticks = np.round(counted * (np.timedelta64(1, "D") / np.timedelta64(1, unit)))

@@ -117,6 +117,14 @@ def classify(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column
     return _classify_floats(Column(name, native.kind), native.floats, cells, kind_is_given=kind is not None)
 
 
+def classify_covariate(name: Hashable, cells: pd.Series, kind: Any = None) -> tuple[Column, Values]:
+    """Classify a column that the caller named to hold equal or to adjust for. Its numbers are never identifiers."""
+    column, values = classify(name, cells, kind)
+    if kind is None and column.reason is not None and column.reason.is_identifier and cells.dtype.kind in "iuf":
+        return classify(name, cells, "numeric")
+    return column, values
+
+
 def _classify_text(name: Hashable, cells: pd.Series, kind: str | None) -> tuple[Column, Values]:
     """Classify cells by their text, which may turn out to hold numbers or dates."""
     try:

@@ -93,6 +93,13 @@ def similar_column(columns: Iterable[Hashable], name: Hashable) -> Any:
     return matches[0] if len(matches) == 1 else None
 
 
+def names_in(given: Any) -> list[Hashable]:
+    """Return the names in an argument that takes None, one column or several."""
+    if given is None:
+        return []
+    return list(given) if pd.api.types.is_list_like(given) else [given]
+
+
 def find_column(columns: Iterable[Hashable], name: Hashable, role: str = "") -> Any:
     """Return the column that ``name`` means, or raise an error that suggests others.
 

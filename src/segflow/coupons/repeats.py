@@ -10,7 +10,7 @@ from scipy import sparse
 from segflow.columns.names import check_table, find_column, similar_column
 from segflow.coupons.holdout import no_customers_error
 from segflow.errors import InputError, check_count
-from segflow.retail.customers import customer_key
+from segflow.retail.customers import customer_keys
 from segflow.retail.purchases import Baskets, labels
 from segflow.retail.spellings import find_spelled
 
@@ -48,14 +48,11 @@ class RepeatCap:
         ) is not None:  # so that both groups are capped alike
             printed = printed.assign(**{coupon: printed[coupon].astype(object).fillna(printed[withheld])})
         prints = printed[[customer, coupon]].dropna()
-        return cls(max_repeats, labels(map(customer_key, prints[customer].tolist())), labels(prints[coupon].tolist()))
+        return cls(max_repeats, labels(customer_keys(prints[customer])), labels(prints[coupon].tolist()))
 
     def notes(self, customers: pd.Index) -> list[str]:
         """Say so if the earlier prints are for none of these customers."""
-        if (
-            not len(self.customers)
-            or self.customers.isin(list(map(customer_key, customers.dropna().unique().tolist()))).any()
-        ):
+        if self.customers.empty or self.customers.isin(customer_keys(customers.dropna().unique())).any():
             return []
         return ["No customer in printed is on these receipts, so it caps nothing. Check that both name them alike."]
 
@@ -65,7 +62,7 @@ class RepeatCap:
             raise no_customers_error("max_repeats")
         people = receipts.people
         is_known = receipts.customers.notna()
-        person_by_key = pd.Series(people[is_known], labels(map(customer_key, receipts.customers[is_known].tolist())))
+        person_by_key = pd.Series(people[is_known], labels(customer_keys(receipts.customers[is_known])))
         person_by_key = person_by_key[~person_by_key.index.duplicated()]
         rows = person_by_key.reindex(self.customers, fill_value=-1).to_numpy()
         codes, coupons = pd.factorize(self.coupons)

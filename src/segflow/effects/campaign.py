@@ -7,11 +7,11 @@ import pandas as pd
 
 from segflow.columns.text import level_keys, set_level
 from segflow.effects.effect import effect
-from segflow.effects.regression import POWER
 from segflow.errors import InputError
-from segflow.retail.customers import customer_key
+from segflow.retail.customers import customer_keys
 from segflow.retail.periods import spend_before_and_after
 from segflow.support.display import percent
+from segflow.support.level import POWER
 from segflow.support.notes import left_out, notes_on
 
 TREATMENT, OUTCOME, BEFORE = "coupon", "spend", "spend_before"
@@ -23,7 +23,7 @@ def campaign_table(lines: Any, roles: Mapping[str, Any], coupons: pd.DataFrame, 
     ``coupons`` has the columns ``customer`` and ``holdout``. With no ``start``, the lines are cut in the middle.
     """
     known = coupons.dropna(subset="customer")
-    flags = pd.Series(level_keys(known["holdout"].tolist()), index=list(map(customer_key, known["customer"].tolist())))
+    flags = pd.Series(level_keys(known["holdout"].tolist()), index=customer_keys(known["customer"]))
     is_held_out = (flags == set_level(flags.unique().tolist())).groupby(level=0).agg(["any", "all"])
     if in_both := (is_held_out["any"] != is_held_out["all"]).sum():
         raise InputError(
@@ -33,7 +33,7 @@ def campaign_table(lines: Any, roles: Mapping[str, Any], coupons: pd.DataFrame, 
         raise InputError("The coupons need customers who were held out, and others who were not. Check the file.")
 
     spend = spend_before_and_after(lines, roles, start)
-    by_key = spend.groupby(list(map(customer_key, spend.index.tolist()))).sum()
+    by_key = spend.groupby(customer_keys(spend.index)).sum()
     if not is_held_out.index.isin(by_key.index).any():
         raise InputError("No customer of the coupons is in the lines. Check that both files name customers alike.")
     table = by_key.reindex(is_held_out.index, fill_value=0).rename(columns={"before": BEFORE, "after": OUTCOME})

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from segflow.columns.kinds import FEW_ROWS, Column, Values, classify
+from segflow.columns import dates
+from segflow.columns.kinds import FEW_ROWS, Column, Values, classify, classify_covariate
 from segflow.columns.text import MISSING, Levels, Text, level_keys, set_level
 from segflow.errors import InputError, listing
 from segflow.matching.controls import MAX_LEVELS
@@ -114,7 +115,7 @@ def segments(cells: pd.Series, notes: list[str]) -> pd.Categorical:
 
 def _bands(values: np.ndarray, *, is_date: bool) -> tuple[np.ndarray, list[str]]:
     def written(value: float) -> str:
-        return str(np.datetime64(int(value), "D")) if is_date else number(value, digits=15)
+        return dates.written(value) if is_date else number(value, digits=15)
 
     is_known = np.isfinite(values)
     starts = np.sort(pd.unique(values[is_known]))
@@ -131,9 +132,7 @@ def _bands(values: np.ndarray, *, is_date: bool) -> tuple[np.ndarray, list[str]]
 
 
 def _usable(cells: pd.Series, notes: list[str]) -> tuple[Column, Values]:
-    column, values = classify(cells.name, cells)
-    if column.reason is not None and column.reason.is_identifier and cells.dtype.kind in "iuf":
-        column, values = classify(cells.name, cells, "numeric")  # it was named as a quantity
+    column, values = classify_covariate(cells.name, cells)
     if column.reason is not None:
         raise InputError(f"{cells.name!r} cannot be used ({column.reason.value}). Leave it out.")
     notes += column.notes

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from segflow.columns.names import check_table, find_column
+from segflow.columns.names import check_table, find_column, names_in
 from segflow.effects.columns import covariates, read_arms, read_outcome, segments
 from segflow.effects.regression import Units, check_sizes, p_value_that_they_differ
 from segflow.effects.result import Effect
@@ -128,8 +128,7 @@ def effect(
 
 
 def _columns(table: pd.DataFrame, role: str, given: Any, taken: list[Hashable]) -> list[Hashable]:
-    listed = [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
-    names = list(dict.fromkeys(find_column(table, name, role) for name in listed))
+    names = list(dict.fromkeys(find_column(table, name, role) for name in names_in(given)))
     if set(names) & set(taken):
         raise InputError(f"{role} takes columns from before the treatment. Leave out the treatment and the outcome.")
     return names

@@ -8,9 +8,8 @@ from scipy import special
 lazy from statsmodels.regression.linear_model import OLS, WLS
 
 from segflow.errors import InputError
-from segflow.support.level import LEVEL
+from segflow.support.level import LEVEL, POWER
 
-POWER = 0.8
 FEWEST_IN_GROUP = 2
 
 _POOLED_DEGREES = 1.5  # what the pooled variance is worth; in simulations this keeps the coverage nearest to 95%

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from segflow.columns.kinds import Column, Values, check_kinds, classify
-from segflow.columns.names import check_table, find_column, is_key
+from segflow.columns.kinds import Column, Values, check_kinds, classify_covariate
+from segflow.columns.names import check_table, find_column, is_key, names_in
 from segflow.columns.stacking import stack_columns
 from segflow.columns.text import Levels, Text
 from segflow.errors import InputError, check_count
@@ -210,7 +210,7 @@ def match_rows(
 
 
 def _columns(a: pd.DataFrame, b: pd.DataFrame, role: str, given: Any) -> list[Hashable]:
-    names = [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
+    names = names_in(given)
     for name in names:
         find_column(b, name, f"{role}, in b")
     return list(dict.fromkeys(find_column(a, name, role) for name in names))
@@ -218,9 +218,7 @@ def _columns(a: pd.DataFrame, b: pd.DataFrame, role: str, given: Any) -> list[Ha
 
 def _control(a: pd.DataFrame, b: pd.DataFrame, name: Hashable, kind: Any) -> tuple[Column, Values]:
     cells = stack_columns(name, a[name], b[find_column(b, name)])
-    column, values = classify(name, cells, kind)
-    if kind is None and column.reason is not None and column.reason.is_identifier and cells.dtype.kind in "iuf":
-        column, values = classify(name, cells, "numeric")  # nobody holds an identifier equal
+    column, values = classify_covariate(name, cells, kind)
     if column.reason is not None:
         raise InputError(
             f"{name!r} cannot be held equal ({column.reason.value}). Leave it out, or give its kind in kinds."

@@ -102,7 +102,7 @@ def _all_groups_section(result: GroupComparison) -> Section:
 
 def _finding_section(result: Comparison) -> Section:
     """Give the leading finding with its chart, and the next few in a sentence each."""
-    names = [*result.findings().index, *result.small_changes().index]
+    names = result.real_differences().index.tolist()
     segment_name, baseline_name = result.names
     overview = None
     if names and result.membership and len(result.grid(names[0])) < 2:
@@ -120,7 +120,7 @@ def _finding_section(result: Comparison) -> Section:
 
 
 def _shown_attributes(result: Comparison, max_plots: int) -> pd.DataFrame:
-    findings = pd.concat([result.findings(), result.small_changes()])
+    findings = result.real_differences()
     return (result.attributes.head(_SHOWN_IF_NONE_DIFFERS) if findings.empty else findings).head(max_plots)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from segflow.columns import dates
 from segflow.columns.kinds import FEW_ROWS
 from segflow.columns.names import similar_column
 from segflow.columns.text import MISSING_IN_ANY_COLUMN, level_keys
@@ -112,7 +113,7 @@ def _summed_up(lines: Any, given: Mapping[str, Any], as_of: Any, recipe: Recipe 
     can_be_sorted = not pd.api.types.infer_dtype(table.index).startswith("mixed")
     if can_be_sorted:
         table = table.sort_index()
-    table.attrs = _attrs(totals, notes, replace(recipe, days=span)) | {"as_of": str(np.datetime64(int(last_day), "D"))}
+    table.attrs = _attrs(totals, notes, replace(recipe, days=span)) | {"as_of": dates.written(last_day)}
     return table
 
 

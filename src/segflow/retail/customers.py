@@ -24,6 +24,11 @@ def customer_key(customer: object) -> str:
     return spell(customer).strip().removesuffix(".0")
 
 
+def customer_keys(customers: pd.Series | pd.Index) -> list[str]:
+    """Return the key of each customer."""
+    return list(map(customer_key, customers.tolist()))
+
+
 def factorize_customers(cells: pd.Series) -> tuple[np.ndarray, pd.Index, list[str]]:
     """Return a code for each row, with -1 for a guest, the distinct keys, and a note on any key that means a guest."""
     codes, keys = factorize_keys(cells)

@@ -95,8 +95,8 @@ class Comparison(Shown):
     @property
     def headline(self) -> str:
         """The leading finding as one sentence."""
-        for name in [*self.findings().index, *self.small_changes().index]:
-            return self.in_brief(name)
+        if len(differences := self.real_differences()):
+            return self.in_brief(differences.index[0])
         return "There are too few rows to tell." if self.inconclusive else "No difference is beyond chance."
 
     def in_brief(self, attribute: Hashable) -> str:
@@ -107,6 +107,10 @@ class Comparison(Shown):
     def small_changes(self) -> pd.DataFrame:
         """Return the rows of ``attributes`` that are beyond noise, but too small to count as different."""
         return self.attributes[(self.attributes["label"] == NOT_DIFFERENT) & (self.attributes["p_holm"] <= LEVEL)]
+
+    def real_differences(self) -> pd.DataFrame:
+        """Return the findings, and then the small changes."""
+        return pd.concat([self.findings(), self.small_changes()])
 
     def rates(self, attribute: Hashable) -> pd.DataFrame:
         """Return the ``rows`` of both sides in each band or level, and the ``rate`` that are the segment's."""

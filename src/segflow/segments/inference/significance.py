@@ -15,11 +15,10 @@ from segflow.segments.counting.tally import LAYERS
 from segflow.segments.inference.effective_size import effective_table, is_proper_share
 from segflow.segments.scoring.profile import BASELINE, SEGMENT, Profile
 from segflow.segments.settings import Method
-from segflow.support.level import LEVEL
+from segflow.support.level import LEVEL, POWER
 
-# A comparison is too small if it would find a score of this size with less than this probability.
+# A comparison is too small if it would find a score of this size with less than the usual power.
 _SCORE_TO_DETECT = 0.2
-_POWER = 0.8
 
 # The permutation test.
 _ENOUGH_EXTREMES = 20  # permutations as extreme as the data, after which the p-value is known well enough
@@ -224,5 +223,5 @@ def is_underpowered(sizes: np.ndarray, tests: int) -> bool:
     # A percentile has the variance 1/12, and the worst case is about 1/2, so one row adds the variance 1/3 to a score.
     standard_error = np.sqrt((1 / sizes).sum() / 3)
     critical_z = special.ndtri(1 - LEVEL / 2 / max(tests, 1))
-    least_detectable_score = (critical_z + special.ndtri(_POWER)) * standard_error
+    least_detectable_score = (critical_z + special.ndtri(POWER)) * standard_error
     return bool(least_detectable_score > _SCORE_TO_DETECT)

@@ -60,7 +60,7 @@ def conditions_on(column: Column, values: Values, rows: np.ndarray) -> Iterator[
     else:
         is_date = column.kind == "date"
         for value, share_under in _limits(codes[rows], is_date=is_date):
-            text = f"{dates.stamps(np.array([value]))[0]:%Y-%m-%d}" if is_date else spell(value)
+            text = dates.written(value) if is_date else spell(value)
             shown = text if is_date or abs(value) < 10_000 else f"{value:,}".removesuffix(".0")
             under, over = range_in_words("", shown, is_date=is_date), range_in_words(shown, "", is_date=is_date)
             if share_under <= _MAX_SHARE:
