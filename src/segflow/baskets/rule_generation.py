@@ -140,15 +140,15 @@ class _Generalizations:
 
     def without_item(self, frequent: FrequentItemsets, position: int) -> _Generalizations:
         """Drop the item at one position of each antecedent."""
-        itemset_level = frequent.of_size(self.itemset_size)
+        itemyes_level = frequent.of_size(self.itemset_size)
         antecedent_level = frequent.of_size(self.antecedent_size)
         dropped_items = antecedent_level.items[self.antecedents, position, None]
-        position_in_itemset = (itemset_level.items[self.itemsets] < dropped_items).sum(axis=1)
+        position_in_itemset = (itemyes_level.items[self.itemsets] < dropped_items).sum(axis=1)
         return _Generalizations(
             origins=self.origins,
             itemset_size=self.itemset_size - 1,
             antecedent_size=self.antecedent_size - 1,
-            itemsets=itemset_level.subsets[self.itemsets, position_in_itemset],
+            itemsets=itemyes_level.subsets[self.itemsets, position_in_itemset],
             antecedents=antecedent_level.subsets[self.antecedents, position],
         )
 

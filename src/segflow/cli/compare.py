@@ -99,7 +99,6 @@ def _one_table(
     files: list[Path], tables: list[Any], baseline: str | None, names: tuple[str, str]
 ) -> tuple[Any, str, list[str]]:
     """Stack the shared columns of two files. Return the table, its column that names the file, and the segment."""
-
     for table in tables:
         check_in_memory(
             table, "--pockets needs two files, or one folder with --by. It cannot sample two folders alike."
@@ -113,7 +112,6 @@ def _one_table(
 
 def _bins_by_column(columns: Iterable[Hashable], bins: int, edges: list[str] | None) -> dict[Hashable, Any]:
     """Give each column the edges that ``--edges`` has for it, or else the number of bins."""
-
     own_edges = {name: _parse_edges(given) for name, given in shared.assignments("--edges", edges).items()}
     by_column: dict[Hashable, Any] = {name: bins for name in columns if similar_column(own_edges, name) is None}
     return by_column | own_edges

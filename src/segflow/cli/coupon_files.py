@@ -66,7 +66,9 @@ def _coupons_of_one_day(file: Path, columns: list[str]) -> pd.DataFrame:
     def choose_columns(header: list[Any]) -> tuple[list[Any], list[Any]]:
         names = [find_column(header, name, f"a column of {file.name}") for name in columns]
         withheld = similar_column(header, "withheld")
-        return (names + [withheld] * (withheld is not None),) * 2
+        if withheld is not None:
+            names.append(withheld)
+        return names, names  # all of them as text
 
     try:
         table = read_columns(file, choose_columns, ReadOptions()).table

@@ -47,7 +47,6 @@ def demo(report: Annotated[Path | None, Option(metavar="FILE", help=f"[default: 
 
 def _plan_campaign(lines: pd.DataFrame) -> Campaign:
     """Offer a coupon for each item that a planted rule leads to, and spend the budget on the retailer's receipts."""
-
     offered_items = list(sf.datasets.PLANTED_RULES.values())
     prices = lines.groupby("item")["price"].first()[offered_items]
     offers = pd.DataFrame(

@@ -134,7 +134,6 @@ def _parse_names(assignments: list[str]) -> dict[int, str]:
 
 def _holds_customers(file: Path, reading: Any) -> bool:
     """Tell whether a file holds a table that has been summed up already, and not invoice lines."""
-
     return RECENCY in column_names(file, reading)
 
 
@@ -153,7 +152,6 @@ def _migration(model: Any, lines: Any, roles: dict[str, Any], latest: Any) -> An
 
 def _labelled_rows(model: Any, skipped: dict[Hashable, str], table: Any) -> Iterator[Any]:
     """Yield a table for each partition: the rows' identifiers, or else their numbers, with each row's persona."""
-
     identifiers = _identifier_columns(model.skipped_ | skipped, table)
     names = model.profiles_["name"].to_numpy()
     first_row = 1

@@ -27,7 +27,6 @@ def _read_options(
     totals: Annotated[str | None, Option(help="drop, keep or refuse the rows that are labeled as totals.")] = None,
     quotes: Annotated[str | None, Option(help="trust quotes around several lines, or ignore all quotes.")] = None,
 ) -> Any:
-
     lines = None if header_row is None else header_row.split("-")
     if lines is not None and not all(line.strip().isdecimal() for line in lines):
         raise InputError(f"--header-row takes a line's number, or a range such as 1-3, not {header_row!r}.")

@@ -77,7 +77,6 @@ def read(file: Path, reading: Any, **options: Any) -> Any:
 
 def write(path: Path, parts: Iterable[Any]) -> None:
     """Write tables one below the other as a CSV file, and say where."""
-
     with waiting(f"Writing {printable(path.name)}"):
         write_csv(path, parts)
     wrote(path)
@@ -88,7 +87,6 @@ def check_outputs(inputs: list[Path], *outputs: Path | None, table: Path | None 
 
     ``table`` is the output that is written as CSV.
     """
-
     if table is not None:
         check_csv_name(table)
     taken = [path.expanduser() for path in inputs]

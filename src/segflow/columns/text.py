@@ -136,7 +136,7 @@ def level_keys(values: Any) -> list[str]:
     return _level_keys(strings).to_pylist()
 
 
-def set_level(keys: list[str]) -> str | None:
+def yes_level(keys: list[str]) -> str | None:
     """Return the key that means yes, if the keys are those of a flag."""
     return next((yes for no, yes in _FLAG_LEVELS if set(keys) == {no, yes}), None)
 

@@ -124,7 +124,6 @@ def _allocate(
     rules: pd.DataFrame, receipts: Any, offers: pd.DataFrame, policy: Policy
 ) -> tuple[pd.DataFrame, Allocation]:
     """Allocate coupons by value. Return them also as a table like that of :func:`choose_coupons`."""
-
     candidates = coupon_candidates(
         rules,
         receipts,

@@ -38,5 +38,4 @@ class MiningSettings:
 
     def rules(self, lines: Any) -> pd.DataFrame:
         """Mine the rules with one consequent and a lift of at least 1."""
-
         return association_rules(lines, min_lift=1, max_consequents=1, **asdict(self))

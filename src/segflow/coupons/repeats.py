@@ -43,9 +43,8 @@ class RepeatCap:
             return cls(max_repeats, labels([]), labels([]))
         printed = check_table("printed", printed)
         customer, coupon = (find_column(printed, name, "a column of printed") for name in ("customer", "coupon"))
-        if (
-            withheld := similar_column(printed.columns, "withheld")
-        ) is not None:  # so that both groups are capped alike
+        withheld = similar_column(printed.columns, "withheld")
+        if withheld is not None:  # these count too, so that both groups are capped alike
             printed = printed.assign(**{coupon: printed[coupon].astype(object).fillna(printed[withheld])})
         prints = printed[[customer, coupon]].dropna()
         return cls(max_repeats, labels(customer_keys(prints[customer])), labels(prints[coupon].tolist()))

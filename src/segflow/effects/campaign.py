@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from segflow.columns.text import level_keys, set_level
+from segflow.columns.text import level_keys, yes_level
 from segflow.effects.effect import effect
 from segflow.errors import InputError
 from segflow.retail.customers import customer_keys
@@ -23,13 +23,15 @@ def campaign_table(lines: Any, roles: Mapping[str, Any], coupons: pd.DataFrame, 
     ``coupons`` has the columns ``customer`` and ``holdout``. With no ``start``, the lines are cut in the middle.
     """
     known = coupons.dropna(subset="customer")
-    flags = pd.Series(level_keys(known["holdout"].tolist()), index=customer_keys(known["customer"]))
-    is_held_out = (flags == set_level(flags.unique().tolist())).groupby(level=0).agg(["any", "all"])
-    if in_both := (is_held_out["any"] != is_held_out["all"]).sum():
+    flags = level_keys(known["holdout"].tolist())
+    is_withheld = pd.Series(flags, index=customer_keys(known["customer"])) == yes_level(list(set(flags)))
+    by_customer = is_withheld.groupby(level=0)
+    is_held_out = by_customer.any()
+    if in_both := (is_held_out != by_customer.all()).sum():
         raise InputError(
             f"Some customers are both held out and not ({in_both:,}). Give only files of one --holdout and one --seed."
         )
-    if not is_held_out["any"].any():
+    if not is_held_out.any():
         raise InputError("The coupons need customers who were held out, and others who were not. Check the file.")
 
     spend = spend_before_and_after(lines, roles, start)
@@ -37,7 +39,7 @@ def campaign_table(lines: Any, roles: Mapping[str, Any], coupons: pd.DataFrame, 
     if not is_held_out.index.isin(by_key.index).any():
         raise InputError("No customer of the coupons is in the lines. Check that both files name customers alike.")
     table = by_key.reindex(is_held_out.index, fill_value=0).rename(columns={"before": BEFORE, "after": OUTCOME})
-    table = table.assign(**{TREATMENT: is_held_out["any"].map({True: "no", False: "yes"})})
+    table = table.assign(**{TREATMENT: is_held_out.map({True: "no", False: "yes"})})
     guests = left_out(len(coupons) - len(known), "coupons for guests")
     table.attrs = {**spend.attrs, "notes": notes_on(spend) + guests}
     return table

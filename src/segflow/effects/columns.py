@@ -9,7 +9,7 @@ import pandas as pd
 
 from segflow.columns import dates
 from segflow.columns.kinds import FEW_ROWS, Column, Values, classify, classify_covariate
-from segflow.columns.text import MISSING, Levels, Text, level_keys, set_level
+from segflow.columns.text import MISSING, Levels, Text, level_keys, yes_level
 from segflow.errors import InputError, listing
 from segflow.matching.controls import MAX_LEVELS
 from segflow.support.display import number
@@ -33,7 +33,7 @@ def read_arms(cells: pd.Series, treated: Hashable | None, untreated: Hashable | 
 
     def position(argument: str, level: Hashable) -> int:
         (key,) = level_keys([level])
-        if (yes := set_level(keys)) is not None and level in (True, False):  # these name the levels of any flag
+        if (yes := yes_level(keys)) is not None and level in (True, False):  # these name the levels of any flag
             return keys.index(yes) if level else 1 - keys.index(yes)
         if key not in keys:
             raise InputError(f"{argument}={level!r} is not a level of {cells.name!r}, which has {listing(names)}.")
@@ -48,7 +48,7 @@ def read_arms(cells: pd.Series, treated: Hashable | None, untreated: Hashable | 
             f"{cells.name!r} has {len(keys):,} levels ({listing(names)}), and an effect compares two. "
             "Name them with treated= and untreated= (--treated, --untreated)."
         )
-    if treated is None and untreated is None and (treated := set_level(keys)) is None:
+    if treated is None and untreated is None and (treated := yes_level(keys)) is None:
         raise InputError(f"Say which of {listing(names)} got the treatment, with treated= (--treated).")
     on = 1 - position("untreated", untreated) if treated is None else position("treated", treated)
     off = 1 - on if untreated is None else position("untreated", untreated)
@@ -66,10 +66,10 @@ def read_outcome(cells: pd.Series, notes: list[str]) -> np.ndarray:
         return Column(cells.name, "numeric").read(cells)  # type: ignore[return-value]
     levels = Levels.of(Text.of(cells))
     keys = levels.keys.to_pylist()
-    if (yes := set_level(keys)) is not None:
+    if (yes := yes_level(keys)) is not None:
         return np.where(levels.codes < 0, np.nan, levels.codes == keys.index(yes))
-    is_text = isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind == "O"
-    column, _ = classify(cells.name, cells.astype(object) if is_text else cells)
+    is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)  # its levels may be numbers
+    column, _ = classify(cells.name, cells.astype(object) if is_categorical else cells)
     if column.kind == "numeric" or column.pair:
         notes += column.notes
         return Column(cells.name, "numeric", style=column.style).read(cells)  # type: ignore[return-value]

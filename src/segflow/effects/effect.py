@@ -81,8 +81,10 @@ def effect(
     is_in_group, is_known = arms.of_row >= 0, np.isfinite(values)
     notes += left_out(int(np.count_nonzero(~is_in_group)), f"rows in neither group of {treatment}")
     notes += _note_on_missing(arms.of_row[~is_known], outcome)
-    used = slice(None) if (is_used := is_in_group & is_known).all() else is_used
-    rows = table[list(dict.fromkeys([*adjust, *control, *by, *([] if customer is None else [customer])]))][used]
+    is_used = is_in_group & is_known
+    used = slice(None) if is_used.all() else is_used  # a slice copies nothing
+    further_columns = [name for name in dict.fromkeys([*adjust, *control, *by, customer]) if name is not None]
+    rows = table[further_columns][used]
 
     is_treated = arms.of_row[used] == 1
     check_sizes(np.count_nonzero(is_treated), np.count_nonzero(~is_treated))
@@ -178,7 +180,8 @@ def _split(units: Units, column: Hashable, segment_of_row: pd.Categorical) -> pd
         part = units.where(segment_of_row.codes == code)
         figures = [np.nan] * 4
         with suppress(InputError):
-            estimates.append(estimate := part.estimate())
+            estimate = part.estimate()
+            estimates.append(estimate)
             figures = [estimate.difference, *estimate.interval, estimate.p_value]
         sizes = np.count_nonzero(part.is_treated), np.count_nonzero(~part.is_treated)
         rows.append((column, segment_of_row.categories[code], *sizes, *figures))

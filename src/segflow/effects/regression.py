@@ -77,14 +77,9 @@ class Units:
         covariates = [covariate[rows] for covariate in self.covariates]
         return Units(self.outcome[rows], self.is_treated[rows], covariates, weights, clusters)
 
-    def customers(self) -> tuple[int, int]:
-        """Count the treated and the untreated customers."""
-        treated, untreated = (self._customers_among(rows) for rows in (self.is_treated, ~self.is_treated))
-        return treated, untreated
-
     def estimate(self) -> Estimate:
         """Regress the outcome on the treatment and the covariates."""
-        fewest = min(self.customers())
+        fewest = min(self._customers_among(self.is_treated), self._customers_among(~self.is_treated))
         check_sizes(fewest)
         least, greatest = self.outcome.min(), self.outcome.max()
         if max(-least, greatest) > _LARGEST_OUTCOME:
@@ -104,8 +99,8 @@ class Units:
             fit = model.fit(cov_type="cluster", cov_kwds={"groups": self.clusters})
 
         covariance = self._moderated_covariance(fit, fewest)
-        without, difference = np.where(np.abs(fit.params) > _ROUNDING * self.outcome.std(), fit.params, 0)[:2].tolist()
-        return Estimate(difference, without, covariance, fewest - 1)
+        coefficients = np.where(np.abs(fit.params) > _ROUNDING * self.outcome.std(), fit.params, 0).tolist()
+        return Estimate(coefficients[_TREATMENT], coefficients[_INTERCEPT], covariance, degrees=fewest - 1)
 
     def _design(self) -> np.ndarray:
         """Center the covariates on the treated rows, so that the intercept is their mean without the treatment."""

@@ -106,6 +106,15 @@ class Effect(Shown):
         total, low, high = (number(self.sizes[0] * value) for value in (self.difference, self.low, self.high))
         return [*figures, ("in total", f"{total} ({low} to {high}) on {self.sizes[0]:,} rows")]
 
+    def figures_by_segment(self) -> list[tuple[str, str]]:
+        """Return a heading and a text for the effect in each segment."""
+        if self.by is None:
+            return []
+        return [
+            (f"{row.column}: {row.segment}", self.with_interval(row.difference, row.low, row.high))
+            for row in self.by.itertuples()
+        ]
+
     def with_interval(self, difference: float, low: float, high: float) -> str:
         """Write a difference with its interval."""
         if np.isnan(difference):
@@ -135,10 +144,7 @@ class Effect(Shown):
 
     def view(self) -> View:
         """Describe the result for printing."""
-        rows = self.figures()
-        if self.by is not None:
-            for row in self.by.itertuples():
-                rows.append((f"{row.column}: {row.segment}", self.with_interval(row.difference, row.low, row.high)))
+        rows = self.figures() + self.figures_by_segment()
         groups = f"{self.sizes[0]:,} rows against {self.sizes[1]:,} with {self.names[1]}"
         return View(f"{self.headline} ({groups})", ("", "estimate (95% interval)"), rows, self.caveats() + self.notes)
 

@@ -109,9 +109,9 @@ def match(
     >>> match(mailed, others, "age", reuse=1).weights.tolist()
     [0.0, 1.0, 0.0, 1.0, 0.0]
     """
-    request = MatchRequest(
-        on, exact, tolerance, 1 if reuse is None and ratio != 1 else reuse, kinds, options, ratio, caliper
-    )
+    if reuse is None and ratio != 1:
+        reuse = 1  # so that the partners of a row differ
+    request = MatchRequest(on, exact, tolerance, reuse, kinds, options, ratio, caliper)
     notes: list[str] = []
     a, b = (
         sampled(name, table, rows, notes) if partitions.is_dask(table) else check_table(name, table)
@@ -136,7 +136,6 @@ def match_rows(
     a: pd.DataFrame, b: pd.DataFrame, request: MatchRequest, weights: np.ndarray | None, notes: list[str]
 ) -> Match:
     """Match rows that may have ``weights``, for both tables end to end."""
-
     tracker = Tracker(request.options)
     check_apart(a, b)
     on, exact = (_columns(a, b, role, given) for role, given in (("on", request.on), ("exact", request.exact)))

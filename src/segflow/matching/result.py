@@ -70,9 +70,8 @@ class Match(Shown):
         own = pd.DataFrame({"side": "a", "pair": np.arange(len(matched)), "weight": np.bincount(pair, weight)})
         added = pd.concat([own, pd.DataFrame({"side": "b", "pair": pair, "weight": weight})])
         rows = pd.concat([a.take(matched), b.take(target)]).rename(columns={name: f"{name} (own)" for name in added})
-        return rows.assign(**{name: cells.array for name, cells in added.items()}).iloc[
-            np.argsort(added["pair"].array, kind="stable")
-        ]
+        rows = rows.assign(**{name: cells.array for name, cells in added.items()})
+        return rows.sort_values("pair", kind="stable")
 
     def remarks(self) -> list[str]:
         """Say what is held equal, and who is left out."""

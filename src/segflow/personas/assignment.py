@@ -17,7 +17,6 @@ from segflow.support.threads import each
 
 def assign(features: list[Feature], centers: np.ndarray, values: dict[Hashable, Values], rows: int) -> Nearest:
     """Encode the rows a chunk at a time, and find each one's nearest center."""
-
     parts = each(lambda chunk: nearest_centers(encode(features, values, chunk), centers), chunks(features, rows))
     labels = np.concatenate([part.labels for part in parts])
     squared_distances = np.concatenate([part.squared_distances for part in parts])

@@ -46,7 +46,8 @@ class Migration(Shown):
     def of(cls, fitted: Fitted, before: pd.DataFrame, after: pd.DataFrame, customer: Hashable | None) -> Migration:
         """Label two tables that have a row for each customer, and join them."""
         notes = notes_on(before) + notes_on(after)
-        first, second = (_labeled(fitted, *side, customer, notes) for side in (("before", before), ("after", after)))
+        first = _labeled(fitted, "before", before, customer, notes)
+        second = _labeled(fitted, "after", after, customer, notes)
         if first.index.dtype != second.index.dtype:  # as with 17850 in one export and "17850.0" in the other
             first, second = first.rename(index=customer_key), second.rename(index=customer_key)
         both = pd.merge(first, second, how="outer", left_index=True, right_index=True)
@@ -111,8 +112,9 @@ def _labeled(fitted: Fitted, period: str, table: pd.DataFrame, customer: Any, no
     """Return the persona and any spend of each customer, who is the index."""
     people = _people(period, table, customer)
     labeled = pd.DataFrame({period: persona_of_rows(table, fitted).to_numpy(object)}, people, dtype=object)
-    for name in [name for name in table if compact_name(name) in SPEND_NAMES][:1]:
-        labeled[f"spend_{period}"] = np.asarray(Column(name, "numeric").read(table[name]))
+    spend = next((name for name in table if compact_name(name) in SPEND_NAMES), None)
+    if spend is not None:
+        labeled[f"spend_{period}"] = np.asarray(Column(spend, "numeric").read(table[spend]))
     notes += left_out(int(people.isna().sum()), f"rows of {period} with no customer")
     labeled = labeled[people.notna()]
     if labeled.index.has_duplicates:

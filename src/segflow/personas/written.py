@@ -14,7 +14,7 @@ _ISO_DATE = r"\d{4}-\d\d-\d\d([ t]\d\d:\d\d.*)?"
 
 def as_written(feature: Feature, cells: pd.Series) -> Feature:
     """Give a feature's column the spellings of its levels, or say whether its numbers are formatted text."""
-    if cells.dtype.kind != "O" and cells.dtype.kind != "U":
+    if cells.dtype.kind not in "OU":
         return feature
     texts = sorted(value for value in cells.dropna().unique().tolist() if isinstance(value, str))
     column = feature.column

@@ -38,14 +38,13 @@ def intervals(result: Effect) -> Figure:
 
 def effect(result: Effect) -> list[Section]:
     """Give the verdict, the figures and their intervals."""
-    figures = result.figures()
-    segments = result.view().rows[len(figures) :]
+    segments = result.figures_by_segment()
     section = Section(
         title=f"{result.names[0]} ({result.sizes[0]:,} rows) against {result.names[1]} ({result.sizes[1]:,})",
         verdict=result.headline,
         tone=Tone.MUTED if result.verdict == CANNOT_TELL else Tone.PLAIN,
         lead=" ".join(result.caveats()),
-        findings=[Finding(heading.capitalize(), text) for heading, text in figures],
+        findings=[Finding(heading.capitalize(), text) for heading, text in result.figures()],
         method=_BY_LOT if result.match is None else _BY_MATCHING,
         overview=figure_card("The effect", intervals(result)),
         table=View("By segment", ("segment", "effect (95% interval)"), segments) if segments else None,

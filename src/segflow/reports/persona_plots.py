@@ -64,7 +64,6 @@ def migration(result: Migration) -> Figure:
 
 def sizes(fitted: Fitted) -> Figure:
     """Draw each persona's share of the customers, beside any share of the spend and any share at the fit."""
-
     series = {
         "share": ("of customers", BLUE),
         SPEND_SHARE: ("of spend", ORANGE),
@@ -126,7 +125,6 @@ def choice_of_k(personas: Personas | Fitted) -> Figure:
 
 def _most_distinctive_attributes(fitted: Fitted) -> list[Hashable]:
     """Return the attributes that have typical values, starting with the one on which a persona stands out most."""
-
     with_typical_values = fitted.profiles.columns[len(OWN_COLUMNS) :]
     largest_contrast = fitted.contrasts.abs().max()
     ranked = largest_contrast.sort_values(ascending=False, kind="stable").index

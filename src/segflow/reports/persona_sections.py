@@ -67,7 +67,6 @@ def migration(result: Migration) -> list[Section]:
 
 
 def _size(profile: pd.Series) -> str:
-
     words = f"{profile['size']:,} customers ({percent(profile['share'])})"
     if SPEND_SHARE in profile:
         words += f", with {percent(profile[SPEND_SHARE])} of the spend"

@@ -76,9 +76,8 @@ def pockets(
     used = [by_column, groups.by] if groups.by in table and labels.equals(table[groups.by]) else [by_column]
     classified = _classified(table, select_columns(list(table), columns, used), kinds, notes)
     finding, confirming = _halves(known, is_member, [values for _, values in classified])
-    conditions = [
-        condition for column in classified for condition in conditions_on(*column, finding[:MAX_ROWS_TO_SEARCH])
-    ]
+    searched = finding[:MAX_ROWS_TO_SEARCH]
+    conditions = [condition for column, values in classified for condition in conditions_on(column, values, searched)]
     candidates = list(Search(conditions, is_member, finding, max_conditions).distinct_pockets(top))
 
     rows, is_new = [], np.ones(len(table), bool)
@@ -172,5 +171,6 @@ def _query(pocket: list[Condition], is_inside: np.ndarray, table: pd.DataFrame, 
     if (listed := query_of_labels(table, is_inside)) is None:
         raise InputError(f"A pandas query cannot refer to the column {name!r}. Rename it, or reset the table's index.")
     note = f"A pandas query cannot refer to {name!r}, so it lists this table's rows. Rename it to query other tables."
-    notes += [note] * (note not in notes)
+    if note not in notes:
+        notes.append(note)
     return listed

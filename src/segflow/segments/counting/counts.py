@@ -230,15 +230,16 @@ def count_columns(
     selected: list[Hashable],
     grouped: GroupedRows,
     request: Request,
-    shared: list[Hashable],
+    may_name_customer: list[Hashable],
 ) -> Counts:
     """Decide what each ``selected`` column is, and count it. The request may name any ``available`` column.
 
-    The customer is looked for among the ``shared`` columns, which all rows have and which make no group.
+    The customer is looked for among ``may_name_customer``: the columns that all rows have and that make no group.
     """
     kinds = check_kinds(request.kinds, available)
     reader = _AttributeReader(get_column, kinds, check_bins(request.bins, available), grouped.people)
-    customer = find_customer_column([name for name in shared if kinds.get(name, "skip") == "skip"], get_column)
+    without_kind = [name for name in may_name_customer if kinds.get(name, "skip") == "skip"]
+    customer = find_customer_column(without_kind, get_column)
     clusters = None if customer is None else clusters_of(get_column(customer))
     rows = grouped.sorted(clusters)
 

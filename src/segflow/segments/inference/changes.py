@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segflow.columns.text import MISSING, set_level
+from segflow.columns.text import MISSING, yes_level
 from segflow.segments.counting.tally import SQUARED_WEIGHT, WEIGHT
 from segflow.segments.inference.effective_size import kish_size
 from segflow.segments.scoring.profile import Profile
@@ -53,7 +53,7 @@ def flag_level(profile: Profile) -> int | None:
     if profile.is_missingness:
         return 0
     keys = [level.lower() for level in profile.levels]
-    yes = set_level([key for key in keys if key != MISSING])
+    yes = yes_level([key for key in keys if key != MISSING])
     return None if yes is None else keys.index(yes)
 
 

@@ -22,10 +22,9 @@ _MAX_SHIFT, _MAX_SHIFT_OF_TAIL = 0.02, 0.2
 
 
 class Limit(NamedTuple):
-    """A number, or a date in days, with the sign that compares a column with it."""
+    """A number or a date as text, with the sign that compares a column with it."""
 
     sign: str
-    value: float
     text: str
     is_date: bool
 
@@ -64,9 +63,9 @@ def conditions_on(column: Column, values: Values, rows: np.ndarray) -> Iterator[
             shown = text if is_date or abs(value) < 10_000 else f"{value:,}".removesuffix(".0")
             under, over = range_in_words("", shown, is_date=is_date), range_in_words(shown, "", is_date=is_date)
             if share_under <= _MAX_SHARE:
-                yield condition(under, np.less, value, Limit("<", value, text, is_date))
+                yield condition(under, np.less, value, Limit("<", text, is_date))
             if 1 - share_under <= _MAX_SHARE:
-                yield condition(over, np.greater_equal, value, Limit(">=", value, text, is_date))
+                yield condition(over, np.greater_equal, value, Limit(">=", text, is_date))
 
 
 def _compare(compare: np.ufunc, values: np.ndarray, limit: float, rows: Any) -> np.ndarray:

@@ -59,7 +59,9 @@ def _listing_values(name: str, selected: pd.Series) -> Iterator[str]:
     """List the values as the table spells them, and then as pandas writes them as text."""
 
     def any_of(terms: list[str]) -> str:
-        terms = sorted(terms) + [f"{name}.isna()"] * bool(selected.isna().any())
+        terms = sorted(terms)
+        if selected.isna().any():
+            terms.append(f"{name}.isna()")
         return terms[0] if len(terms) == 1 else f"({' or '.join(terms)})"
 
     distinct = selected.dropna().drop_duplicates()

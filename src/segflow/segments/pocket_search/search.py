@@ -44,7 +44,6 @@ class Search:
 
     def distinct_pockets(self, top: int) -> Iterator[list[Condition]]:
         """Yield the best combination, take its rows away, and go on with those that remain."""
-
         if not self._conditions:
             return
         members, others = self._masks
