@@ -178,3 +178,10 @@ def test_the_report_draws_each_interval(tmp_path):
     assert drawn == [[result.low, result.high], *result.by[["low", "high"]].to_numpy().tolist()]
     sf.write_report(tmp_path / "page.html", result)
     assert result.headline in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("offset", [0, 2015, -1e9])
+def test_segments_are_quarters_however_far_a_number_lies_from_zero(offset):
+    table = trial().assign(x=offset + 10 * np.random.default_rng(1).random(2000))
+    by = sf.effect(table, "mailed", "spend", by="x").by
+    assert (by["treated"] + by["untreated"]).tolist() == pytest.approx([500] * 4, abs=41)

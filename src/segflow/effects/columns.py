@@ -17,6 +17,8 @@ from segflow.support.display import number
 MAX_SEGMENTS = 30
 _MAX_VALUES_AS_SEGMENTS = 10  # a number with more values is cut at its quartiles
 _QUARTILES = (0.25, 0.5, 0.75)
+_DIGITS = range(3, 16)
+_MAX_SHIFT = 0.01  # the share of rows by which a rounder limit may miss its quartile
 
 
 class Arms(NamedTuple):
@@ -123,12 +125,23 @@ def _bands(values: np.ndarray, *, is_date: bool) -> tuple[np.ndarray, list[str]]
         labels = list(map(written, starts))
     else:
         quartiles = np.maximum(np.quantile(values[is_known], _QUARTILES, method="higher"), starts[1])
-        limits = np.unique(np.floor(quartiles) if is_date else [float(f"{value:.3g}") for value in quartiles])
+        limits = np.unique(
+            np.floor(quartiles) if is_date else [_rounded(limit, values[is_known]) for limit in quartiles]
+        )
         starts, texts = np.append(-np.inf, limits), list(map(written, limits))
         lowest, highest = ("before {}", "{} or later") if is_date else ("under {}", "{} or more")
         labels = [lowest.format(texts[0]), *map(" to ".join, pairwise(texts)), highest.format(texts[-1])]
     codes = np.searchsorted(starts, values, side="right") - 1
     return np.where(is_known, codes, -1), labels
+
+
+def _rounded(limit: float, values: np.ndarray) -> float:
+    """Round a limit as far as moves only a few of the values across it."""
+    for digits in _DIGITS:
+        rounded = float(f"{limit:.{digits}g}")
+        if np.mean((values < rounded) != (values < limit)) <= _MAX_SHIFT:
+            return rounded
+    return limit
 
 
 def _usable(cells: pd.Series, notes: list[str]) -> tuple[Column, Values]:
