@@ -125,3 +125,10 @@ def test_the_report_gives_the_finding_then_the_pockets_and_each_note_once_at_the
     assert places == sorted(places)
     assert page.count("Skipped customer_id") == 1
     assert "Only channel was compared" in page
+
+
+def test_the_report_on_two_groups_leads_with_the_smaller_ones_finding(tmp_path):
+    groups = sf.compare_groups(sf.datasets.customers(1000), "churned", columns=["channel"])
+    sf.write_report(tmp_path / "page.html", groups)
+    page = (tmp_path / "page.html").read_text()
+    assert page.index(groups["yes"].headline) < page.index("<img")

@@ -61,6 +61,8 @@ def groups(result: GroupComparison) -> list[Section]:
     comparisons = list(result.values())
     if len(comparisons) == 1:
         return comparison(comparisons[0])
+    if len(comparisons) == 2 and result.baseline is None and not result.is_matched:  # each mirrors the other
+        return comparison(min(reversed(comparisons), key=lambda group: group.sizes[0]))
     comparisons.sort(key=lambda group: group.total, reverse=True)
     sections = [_all_groups_section(result)]
     for group in comparisons[:_MAX_GROUPS_IN_DETAIL]:
